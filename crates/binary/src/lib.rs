@@ -1,0 +1,1 @@
+//! ELF, DWARF inline trees, pseudo probes and instruction boundaries.

@@ -1,0 +1,1 @@
+//! Block and edge counts for a control-flow graph, from noisy samples.

@@ -1,0 +1,1 @@
+//! Turns a recording and its binary into a profile.

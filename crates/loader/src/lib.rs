@@ -1,0 +1,3 @@
+//! Every decision of the sample profile loader, free of any compiler.
+
+pub mod order;

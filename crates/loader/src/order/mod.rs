@@ -1,0 +1,1 @@
+//! The order in which functions are processed: callers first.

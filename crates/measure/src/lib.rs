@@ -1,0 +1,1 @@
+//! Times commands against each other on a noisy machine.

@@ -1,0 +1,1 @@
+//! Sample profiles: the model, LLVM's and GCC's formats, merging and comparing.

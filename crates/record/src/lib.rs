@@ -1,0 +1,1 @@
+//! Branch records without branch hardware, by looking ahead in stopped threads.

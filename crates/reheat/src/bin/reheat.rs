@@ -1,0 +1,5 @@
+//! The `reheat` executable.
+
+fn main() -> std::process::ExitCode {
+    reheat::reheat()
+}

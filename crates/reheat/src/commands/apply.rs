@@ -1,0 +1,11 @@
+//! `reheat apply`.
+
+use std::process::ExitCode;
+
+/// `reheat apply`
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_args: Args) -> anyhow::Result<ExitCode> {
+    anyhow::bail!("not written yet")
+}

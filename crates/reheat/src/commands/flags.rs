@@ -1,0 +1,11 @@
+//! `reheat flags`.
+
+use std::process::ExitCode;
+
+/// `reheat flags`
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_args: Args) -> anyhow::Result<ExitCode> {
+    anyhow::bail!("not written yet")
+}

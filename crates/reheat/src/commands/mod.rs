@@ -1,0 +1,12 @@
+//! The subcommands of `reheat`, one module each.
+
+pub mod apply;
+pub mod diff;
+pub mod doctor;
+pub mod flags;
+pub mod generate;
+pub mod merge;
+pub mod optimize;
+pub mod order;
+pub mod record;
+pub mod show;

@@ -1,0 +1,11 @@
+//! `reheat optimize`.
+
+use std::process::ExitCode;
+
+/// `reheat optimize`
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_args: Args) -> anyhow::Result<ExitCode> {
+    anyhow::bail!("not written yet")
+}

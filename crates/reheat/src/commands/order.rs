@@ -1,0 +1,11 @@
+//! `reheat order`.
+
+use std::process::ExitCode;
+
+/// `reheat order`
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_args: Args) -> anyhow::Result<ExitCode> {
+    anyhow::bail!("not written yet")
+}

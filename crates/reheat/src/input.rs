@@ -1,0 +1,1 @@
+//! Reading profiles from the files that users name.

@@ -1,0 +1,1 @@
+//! Replacing output files atomically.

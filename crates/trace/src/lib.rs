@@ -1,0 +1,3 @@
+//! perf.data and perf script, in and out.
+
+pub mod write;

@@ -1,0 +1,1 @@
+//! Real programs and their workloads, for tests and benchmarks.

@@ -1,0 +1,11 @@
+//! `cargo xtask bench generate`.
+
+use std::process::ExitCode;
+
+/// `cargo xtask bench generate`
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_args: Args) -> anyhow::Result<ExitCode> {
+    anyhow::bail!("not written yet")
+}

@@ -1,0 +1,11 @@
+//! `cargo xtask bench record`.
+
+use std::process::ExitCode;
+
+/// `cargo xtask bench record`
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_args: Args) -> anyhow::Result<ExitCode> {
+    anyhow::bail!("not written yet")
+}
