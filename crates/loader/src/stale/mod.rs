@@ -1,0 +1,1 @@
+//! Matching a profile from an older build to today's code.
