@@ -2,6 +2,10 @@
 
 mod bench;
 mod compare;
+#[allow(dead_code)]
+mod table;
+#[allow(dead_code)]
+mod tools;
 
 use std::process::ExitCode;
 

@@ -2,6 +2,7 @@
 
 mod cargo;
 mod commands;
+mod compiler;
 mod demangle;
 mod input;
 mod output;

@@ -1,0 +1,1 @@
+//! Handing a profile and the plugin to a compiler.

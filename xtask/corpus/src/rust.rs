@@ -1,0 +1,29 @@
+//! Building Rust programs.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+
+use crate::{Key, output};
+
+pub fn build(name: &str, package: &Path, flags: &[&OsStr]) -> Result<PathBuf> {
+    let rustc = output(Command::new("rustc").arg("-vV"))?;
+    let key = Key::new(name).text(&rustc).text(package).flags(flags)?;
+    let directory = key.directory(|directory| {
+        let target = directory.join("target");
+        // Naming the target keeps the flags away from build scripts and macros.
+        let mut cargo = Command::new("cargo");
+        cargo.args(["build", "--release", "--locked", "--target", "host-tuple"]);
+        cargo.current_dir(package).env("CARGO_TARGET_DIR", &target);
+        output(cargo.env("CARGO_ENCODED_RUSTFLAGS", flags.join(OsStr::new("\x1f"))))?;
+
+        let host = output(Command::new("rustc").arg("--print=host-tuple"))?;
+        let built = target.join(host.trim()).join("release").join(name);
+        fs::copy(built, directory.join(name))?;
+        Ok(fs::remove_dir_all(target)?)
+    })?;
+    Ok(directory.join(name))
+}
