@@ -2,9 +2,10 @@
 
 mod bench;
 mod compare;
-#[allow(dead_code)]
+mod demo;
+mod setup;
 mod table;
-#[allow(dead_code)]
+mod test;
 mod tools;
 
 use std::process::ExitCode;
@@ -14,9 +15,12 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "cargo xtask")]
 enum Task {
-    /// Time reheat beside its peers
-    #[command(subcommand)]
-    Bench(bench::Subject),
+    /// Run the lints and the tests, after installing what they need
+    Test,
+    /// Optimise SQLite, and show the gain
+    Demo,
+    /// Time the programs that reheat optimises, or one part of reheat, beside its peers
+    Bench(bench::Args),
     /// Compare reheat's results with LLVM's
     #[command(subcommand)]
     Compare(compare::Subject),
@@ -24,7 +28,9 @@ enum Task {
 
 fn main() -> anyhow::Result<ExitCode> {
     match Task::parse() {
-        Task::Bench(subject) => bench::run(subject),
+        Task::Test => test::run(),
+        Task::Demo => demo::run(),
+        Task::Bench(args) => bench::run(args),
         Task::Compare(subject) => compare::run(subject),
     }
 }

@@ -14,6 +14,7 @@
 
 mod process;
 mod ratio;
+mod size;
 
 use std::process::{Command, ExitStatus};
 
@@ -21,6 +22,7 @@ use serde::Serialize;
 
 pub use process::run;
 pub use ratio::{Interval, Ratio};
+pub use size::text_bytes;
 
 /// Why a command could not be timed.
 #[derive(Debug, thiserror::Error)]

@@ -4,13 +4,23 @@ mod flow;
 mod generate;
 mod loader;
 mod profiles;
+mod programs;
 mod record;
 mod split;
 
 use std::process::ExitCode;
 
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Args {
+    #[command(subcommand)]
+    subject: Option<Subject>,
+    #[command(flatten)]
+    programs: programs::Options,
+}
+
 #[derive(clap::Subcommand)]
-pub enum Subject {
+enum Subject {
     Generate(generate::Args),
     Profiles(profiles::Args),
     Record(record::Args),
@@ -19,7 +29,10 @@ pub enum Subject {
     Split(split::Args),
 }
 
-pub fn run(subject: Subject) -> anyhow::Result<ExitCode> {
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let Some(subject) = args.subject else {
+        return programs::run(args.programs);
+    };
     match subject {
         Subject::Generate(args) => generate::run(args),
         Subject::Profiles(args) => profiles::run(args),

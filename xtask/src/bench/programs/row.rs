@@ -1,0 +1,79 @@
+//! The ways to build a program that the benchmark compares.
+
+use anyhow::{Context, Result};
+use clap::Parser;
+
+/// The rows that have a name, in the syntax of `--row`.
+const KNOWN: &[&str] = &[
+    "plain --method plain",
+    "control --method plain",
+    "instrumented --method instrumented",
+    "llvm --method llvm",
+    "reheat",
+];
+
+/// One way to build a program.
+#[derive(Clone, Parser)]
+#[command(name = "--row", no_binary_name = true)]
+pub struct Row {
+    /// The title of the row
+    pub name: String,
+    #[arg(long, value_enum, default_value_t = Method::Reheat)]
+    pub method: Method,
+    /// For `reheat flags` or `cargo reheat`, in the build to record
+    #[arg(long, default_value = "", allow_hyphen_values = true)]
+    pub train_flags: Words,
+    /// For `reheat record`
+    #[arg(long, default_value = "", allow_hyphen_values = true)]
+    pub record: Words,
+    /// For `reheat generate`
+    #[arg(long, default_value = "", allow_hyphen_values = true)]
+    pub generate: Words,
+    /// For `reheat flags` or `cargo reheat`, in the final build
+    #[arg(long, default_value = "", allow_hyphen_values = true)]
+    pub flags: Words,
+    /// For clang, in the final build
+    #[arg(long, default_value = "", allow_hyphen_values = true)]
+    pub cflags: Words,
+    /// For rustc, in the final build
+    #[arg(long, default_value = "", allow_hyphen_values = true)]
+    pub rustflags: Words,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Method {
+    /// No profile
+    Plain,
+    /// Instrumented PGO
+    Instrumented,
+    /// Our profile, with LLVM's loader
+    Llvm,
+    /// Our profile, with our loader
+    Reheat,
+}
+
+/// Arguments, split as a shell would.
+#[derive(Clone)]
+pub struct Words(pub Vec<String>);
+
+impl std::str::FromStr for Words {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Words> {
+        Ok(Words(shlex::split(text).context("a quote is not closed")?))
+    }
+}
+
+impl Row {
+    /// A known row by its name, or a new one from its name and options.
+    pub fn from_text(text: &str) -> Result<Row> {
+        let known = KNOWN.iter().find(|row| row.split(' ').next() == Some(text));
+        anyhow::ensure!(
+            known.is_some() || text.contains(' '),
+            "no row has this name"
+        );
+        Ok(Row::try_parse_from(
+            known.unwrap_or(&text).parse::<Words>()?.0,
+        )?)
+    }
+}
