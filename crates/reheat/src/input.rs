@@ -1,1 +1,176 @@
 //! Reading profiles from the files that users name.
+
+use std::fs::File;
+use std::io::Read;
+use std::ops::{Deref, Range};
+use std::path::{Path, PathBuf};
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use anyhow::{Context, anyhow};
+use reheat_profile::{Header, Problem, Profile, ReadError};
+
+use mapping::Mapping;
+
+/// Below this size, reading a file is faster than mapping it.
+const MIN_MAPPED_BYTES: u64 = 1 << 20;
+/// How much of a faulty line to show on each side of where the fault starts.
+const EXCERPT_BYTES: usize = 100;
+
+/// Reads the profile at `path`, or on standard input if that is `-`.
+pub fn read_profile(path: &Path) -> anyhow::Result<Profile> {
+    Input::open(path)?.profile()
+}
+
+/// Finds the format and flavour of the profile at `path`, without reading its functions.
+pub fn identify(path: &Path) -> anyhow::Result<Header> {
+    Input::open(path)?.header()
+}
+
+/// The bytes of a file, a pipe or standard input.
+pub struct Input {
+    path: PathBuf,
+    content: Content,
+}
+
+enum Content {
+    Read(Vec<u8>),
+    Mapped(Mapping),
+}
+
+impl Deref for Input {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match &self.content {
+            Content::Read(bytes) => bytes,
+            Content::Mapped(mapping) => mapping.bytes(),
+        }
+    }
+}
+
+impl Input {
+    /// Opens `path`, or standard input if that is `-`.
+    pub fn open(path: &Path) -> anyhow::Result<Self> {
+        let content = load(path).with_context(|| format!("cannot read {}", path.display()))?;
+        Ok(Self {
+            path: path.into(),
+            content,
+        })
+    }
+
+    /// Parses the whole profile.
+    pub fn profile(&self) -> anyhow::Result<Profile> {
+        let release = |part: &[u8]| {
+            if let Content::Mapped(mapping) = &self.content {
+                mapping.release(part);
+            }
+        };
+        Profile::read_releasing(self, &release).map_err(|error| self.explain(error))
+    }
+
+    /// Finds the format and flavour of the profile.
+    pub fn header(&self) -> anyhow::Result<Header> {
+        reheat_profile::identify(self).map_err(|error| self.explain(error))
+    }
+
+    /// Adds the file, the faulty line and the fix to an error from reading these bytes.
+    pub fn explain(&self, error: ReadError) -> anyhow::Error {
+        let path = self.path.display();
+        let fix = match &error {
+            ReadError::Text {
+                line,
+                span,
+                problem,
+            } => return anyhow!("{}", self.excerpt(*line, span, *problem)),
+            ReadError::Empty | ReadError::Recording => {
+                "make a profile with `reheat generate --binary PROGRAM --perfdata RECORDING --output PROFILE`"
+            }
+            ReadError::Instrumented => {
+                "use it with llvm-profdata and -fprofile-use, or take samples with `reheat record`"
+            }
+            ReadError::Foreign(_) => {
+                "give an uncompressed profile in LLVM's binary formats, its text format (UTF-8) or GCC's format"
+            }
+            ReadError::Binary {
+                problem: Problem::Version(_),
+                ..
+            } => "convert it to text with the tool that wrote it",
+            ReadError::Binary { .. } => {
+                "the file is damaged or was not copied whole; copy or generate it again"
+            }
+        };
+        anyhow!("{path}: {error}\nhelp: {fix}")
+    }
+
+    fn excerpt(&self, line: usize, span: &Range<usize>, problem: Problem) -> String {
+        let in_line = |byte: &&u8| !b"\r\n".contains(byte);
+        let before = self[..span.start].iter().rev().take(EXCERPT_BYTES);
+        let after = self[span.start..].iter().take(EXCERPT_BYTES);
+        let start = span.start - before.take_while(in_line).count();
+        let end = span.start + after.take_while(in_line).count();
+        let [before, fault, after] = [
+            start..span.start,
+            span.start..span.end.min(end),
+            span.end.min(end)..end,
+        ]
+        .map(|range| String::from_utf8_lossy(&self[range]));
+
+        let source = format!("{before}{fault}{after}");
+        let mark = AnnotationKind::Primary.span(before.len()..before.len() + fault.len());
+        let snippet = Snippet::source(&source).line_start(line).annotation(mark);
+        let title = format!("{}:{line}: {problem}", self.path.display());
+        let report = Level::ERROR.no_name().primary_title(title).element(snippet);
+        Renderer::plain().render(&[report])
+    }
+}
+
+fn load(path: &Path) -> std::io::Result<Content> {
+    let mut bytes = Vec::new();
+    if path == "-" {
+        std::io::stdin().read_to_end(&mut bytes)?;
+    } else {
+        let mut file = File::open(path)?;
+        let metadata = file.metadata()?;
+        if metadata.is_file() && metadata.len() >= MIN_MAPPED_BYTES {
+            return Mapping::new(&file).map(Content::Mapped);
+        }
+        file.read_to_end(&mut bytes)?;
+    }
+    Ok(Content::Read(bytes))
+}
+
+/// A large profile is mapped so that threads read it in place, and need not hold all of it at once.
+#[allow(unsafe_code)]
+mod mapping {
+    use memmap2::{Mmap, UncheckedAdvice};
+
+    pub struct Mapping(Mmap);
+
+    impl Mapping {
+        pub fn new(file: &std::fs::File) -> std::io::Result<Self> {
+            // SAFETY: like every compiler, we rely on nobody rewriting an input while we read it.
+            // Our own commands replace files by renaming, which leaves a mapping as it was.
+            unsafe { Mmap::map(file) }.map(Self)
+        }
+
+        pub fn bytes(&self) -> &[u8] {
+            &self.0
+        }
+
+        /// Gives back the memory behind `part`, if that lies in the mapping.
+        pub fn release(&self, part: &[u8]) {
+            let offset = part.as_ptr().addr().wrapping_sub(self.0.as_ptr().addr());
+            if offset
+                .checked_add(part.len())
+                .is_some_and(|end| end <= self.0.len())
+            {
+                // SAFETY: the mapping is read-only and backed by the file, so a page that is
+                // touched again comes back unchanged. If the call fails, the pages just stay.
+                _ = unsafe {
+                    self.0
+                        .unchecked_advise_range(UncheckedAdvice::DontNeed, offset, part.len())
+                };
+            }
+        }
+    }
+}

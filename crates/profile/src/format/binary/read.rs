@@ -1,0 +1,239 @@
+//! Reading whole binary files.
+
+use rayon::prelude::*;
+
+use super::decode::{Decoder, Keyed};
+use super::section::{self, Section, flag, kind};
+use super::tables::{self, ContextTable, NameTable};
+use crate::builder::Builder;
+use crate::format::Release;
+use crate::format::cursor::{Cursor, Result};
+use crate::format::select::{Wanted, adopt_names};
+use crate::profile::rename_all;
+use crate::record::Record;
+use crate::{Flavour, Name, Problem, Profile, SymbolList};
+
+/// How much of the function section one thread decodes at a time.
+const PIECE_BYTES: usize = 128 << 10;
+
+pub fn read_raw(bytes: &[u8], release: Release) -> Result<Profile> {
+    let mut cursor = super::open(bytes)?;
+    let summary = tables::summary(&mut cursor)?;
+    let at_names = cursor.clone();
+    let table = NameTable::text(&mut cursor)?;
+    let decoder = Decoder {
+        names: table.len(),
+        ..Decoder::default()
+    };
+    let records = decode_all(&decoder, cursor.clone(), &mut Builder::default())?;
+    // Nothing else shows that a file was cut between two functions.
+    if (records.len() as u64) < summary.num_functions {
+        return Err(cursor.truncated());
+    }
+    let mut records: Vec<Record> = records.into_iter().map(|(_, record)| record).collect();
+    let names = intern_all(&table, &mut records, release).map_err(|p| at_names.error(p))?;
+    release(bytes);
+    let mut profile = Profile::assemble(names, records, Flavour::default());
+    profile.summary = summary.into();
+    Ok(profile)
+}
+
+/// Reads every function, or only those that the `wanted` names need.
+pub fn read_extensible(bytes: &[u8], wanted: Option<&[&str]>, release: Release) -> Result<Profile> {
+    let sections = section::table(bytes)?;
+    let header = section::header_of(&sections);
+    let find = |kind| section::find(&sections, kind);
+    let summary = tables::summary(&mut find(kind::SUMMARY).load(bytes)?.cursor())?;
+
+    let name_bytes = find(kind::NAMES).load(bytes)?;
+    let table = if header.md5 {
+        NameTable::md5(
+            &mut name_bytes.cursor(),
+            find(kind::NAMES).has(flag::FIXED_MD5),
+        )?
+    } else {
+        NameTable::text(&mut name_bytes.cursor())?
+    };
+    let contexts = (header.flavour.contexts)
+        .then(|| ContextTable::read(&mut find(kind::CONTEXTS).load(bytes)?.cursor(), table.len()))
+        .transpose()?;
+    let decoder = Decoder {
+        names: table.len(),
+        contexts: contexts.as_ref(),
+        vtables: find(kind::SUMMARY).has(flag::VTABLES),
+        checksums: header.flavour.probes,
+        attributes: find(kind::METADATA).has(flag::ATTRIBUTES),
+    };
+
+    let wanted = wanted.map(|names| Wanted::new(names, header.md5));
+    let needed = wanted
+        .as_ref()
+        .map(|wanted| needed_keys(&table, contexts.as_ref(), wanted));
+    let mut records = Vec::new();
+    for (functions, offsets) in function_sections(&sections) {
+        let index = offsets
+            .map(|section| read_index(&section, bytes, decoder.keys()))
+            .transpose()?;
+        let content = functions.load(bytes)?;
+        let cursor = content.cursor();
+        records.append(&mut match (&needed, index) {
+            (Some(needed), Some(index)) => decode_needed(&decoder, &cursor, &index, needed)?,
+            (_, index) => {
+                decode_in_parallel(&decoder, cursor, &index.unwrap_or_default(), release)?
+            }
+        });
+    }
+    if let Some(needed) = &needed {
+        records.retain(|&(key, _)| needed(key));
+    }
+    decoder.metadata(find(kind::METADATA).load(bytes)?.cursor(), &mut records)?;
+
+    let mut records: Vec<Record> = records.into_iter().map(|(_, record)| record).collect();
+    let names = match wanted {
+        Some(_) => adopt_names(&mut records, |name| table.spelling(name)),
+        None => intern_all(&table, &mut records, release),
+    };
+    let names = names.map_err(|problem| name_bytes.cursor().error(problem))?;
+    let symbols = read_symbols(&find(kind::SYMBOLS), bytes)?;
+    release(bytes);
+
+    let mut profile = Profile::assemble(names, records, header.flavour);
+    profile.symbols = symbols;
+    profile.summary = summary.into();
+    Ok(profile)
+}
+
+/// Each section of functions, with the offset table that comes before it in the section table.
+fn function_sections(sections: &[Section]) -> impl Iterator<Item = (Section, Option<Section>)> {
+    let mut offsets = None;
+    sections.iter().filter_map(move |&section| {
+        if section.kind == kind::OFFSETS && section.size > 0 {
+            offsets = Some(section);
+        }
+        (section.kind == kind::FUNCTIONS).then(|| (section, offsets.take()))
+    })
+}
+
+/// The offset of each record in its section, and its key, by rising offset.
+fn read_index(section: &Section, bytes: &[u8], keys: usize) -> Result<Vec<(usize, usize)>> {
+    let content = section.load(bytes)?;
+    let mut cursor = content.cursor();
+    let mut index = Vec::new();
+    for _ in 0..cursor.length()? {
+        let key = cursor.index(keys)?;
+        index.push((cursor.index(usize::MAX)?, key));
+    }
+    index.sort_unstable();
+    Ok(index)
+}
+
+/// Says of the key of a record whether it is a wanted function, or a context through one.
+fn needed_keys<'a>(
+    table: &'a NameTable,
+    contexts: Option<&'a ContextTable>,
+    wanted: &'a Wanted,
+) -> impl Fn(usize) -> bool {
+    let is_wanted = move |index: usize| table.is_wanted(Name(index as u32), wanted);
+    // Contexts repeat the same few names, so each is looked up once.
+    let by_name: Vec<bool> =
+        contexts.map_or_else(Vec::new, |_| (0..table.len()).map(is_wanted).collect());
+    move |key| match contexts {
+        Some(contexts) => contexts
+            .get(key)
+            .iter()
+            .any(|frame| by_name[frame.name.index()]),
+        None => is_wanted(key),
+    }
+}
+
+fn decode_needed(
+    decoder: &Decoder,
+    section: &Cursor,
+    index: &[(usize, usize)],
+    needed: &impl Fn(usize) -> bool,
+) -> Result<Vec<Keyed>> {
+    let mut builder = Builder::default();
+    let mut cursor = section.clone();
+    let mut records = Vec::new();
+    for &(offset, key) in index.iter().filter(|&&(_, key)| needed(key)) {
+        let position = section.rest().len() - cursor.rest().len();
+        let misplaced = |at: &Cursor| {
+            at.error(Problem::Expected(
+                "the function that the offset table names",
+            ))
+        };
+        cursor.take(
+            offset
+                .checked_sub(position)
+                .ok_or_else(|| misplaced(&cursor))?,
+        )?;
+        let start = cursor.clone();
+        let record = decoder.record(&mut cursor, &mut builder)?;
+        if record.0 != key {
+            return Err(misplaced(&start));
+        }
+        records.push(record);
+    }
+    Ok(records)
+}
+
+fn decode_in_parallel(
+    decoder: &Decoder,
+    mut section: Cursor,
+    index: &[(usize, usize)],
+    release: Release,
+) -> Result<Vec<Keyed>> {
+    let mut pieces = Vec::new();
+    let mut start = 0;
+    for &(offset, _) in index {
+        if offset - start >= PIECE_BYTES {
+            pieces.push(section.split(offset - start)?);
+            start = offset;
+        }
+    }
+    pieces.push(section);
+    let decode = |builder: &mut Builder, piece: Cursor| {
+        // After a failure the builder is left in the middle of a record.
+        let records = decode_all(decoder, piece.clone(), builder)
+            .inspect_err(|_| *builder = Builder::default());
+        if piece.in_file() {
+            release(piece.rest());
+        }
+        records
+    };
+    let decoded: Vec<_> = pieces
+        .into_par_iter()
+        .map_init(Builder::default, decode)
+        .collect();
+    let mut records = Vec::with_capacity(index.len());
+    for piece in decoded {
+        records.append(&mut piece?);
+    }
+    Ok(records)
+}
+
+fn decode_all(decoder: &Decoder, mut cursor: Cursor, builder: &mut Builder) -> Result<Vec<Keyed>> {
+    let mut records = Vec::new();
+    while !cursor.is_empty() {
+        records.push(decoder.record(&mut cursor, builder)?);
+    }
+    Ok(records)
+}
+
+fn intern_all(
+    table: &NameTable,
+    records: &mut [Record],
+    release: Release,
+) -> std::result::Result<crate::Names, Problem> {
+    let (names, ids) = table.intern(release)?;
+    if let Some(ids) = ids {
+        rename_all(records, &ids);
+    }
+    Ok(names)
+}
+
+fn read_symbols(section: &Section, bytes: &[u8]) -> Result<SymbolList> {
+    let content = section.load(bytes)?.bytes.into_owned();
+    SymbolList::from_bytes(content)
+        .map_err(|problem| Cursor::new(&[], section.offset).error(problem))
+}

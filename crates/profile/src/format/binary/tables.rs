@@ -1,0 +1,148 @@
+//! The tables that function records refer to, as they lie in a file.
+
+use crate::format::Release;
+use crate::format::cursor::{Cursor, Result};
+use crate::format::select::Wanted;
+use crate::names::checked;
+use crate::{Cutoff, Frame, MAX_CONTEXT_FRAMES, Name, Names, Problem, Spelling, Summary};
+
+pub fn summary(cursor: &mut Cursor) -> Result<Summary> {
+    let mut summary = Summary {
+        total_count: cursor.number()?,
+        max_count: cursor.number()?,
+        max_function_count: cursor.number()?,
+        num_counts: cursor.number()?,
+        num_functions: cursor.number()?,
+        cutoffs: Vec::new(),
+    };
+    for _ in 0..cursor.length()? {
+        summary.cutoffs.push(Cutoff {
+            cutoff: cursor.number_u32()?,
+            min_count: cursor.number()?,
+            num_counts: cursor.number()?,
+        });
+    }
+    Ok(summary)
+}
+
+/// Until a record is renamed, each [`Name`] in it is an index into this table.
+pub enum NameTable<'a> {
+    /// Not yet checked or copied.
+    Text(Vec<&'a [u8]>),
+    Md5(Vec<u64>),
+}
+
+impl<'a> NameTable<'a> {
+    pub fn text(cursor: &mut Cursor<'a>) -> Result<Self> {
+        let count = cursor.length()?;
+        let bytes = cursor.rest();
+        let mut names = Vec::new();
+        let mut start = 0;
+        for nul in memchr::memchr_iter(0, bytes).take(count) {
+            names.push(&bytes[start..nul]);
+            start = nul + 1;
+        }
+        if names.len() < count {
+            return Err(cursor.truncated());
+        }
+        cursor.take(start)?;
+        Ok(Self::Text(names))
+    }
+
+    pub fn md5(cursor: &mut Cursor<'a>, fixed_length: bool) -> Result<Self> {
+        let count = cursor.length()?;
+        let next = |_| {
+            if fixed_length {
+                cursor.fixed_u64()
+            } else {
+                cursor.number()
+            }
+        };
+        (0..count).map(next).collect::<Result<_>>().map(Self::Md5)
+    }
+
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Text(names) => names.len(),
+            Self::Md5(guids) => guids.len(),
+        }
+    }
+
+    pub fn spelling(&self, name: Name) -> std::result::Result<Spelling<'a>, Problem> {
+        match self {
+            Self::Text(names) => checked(names[name.index()]).map(Spelling::Text),
+            Self::Md5(guids) => Ok(Spelling::Md5(guids[name.index()])),
+        }
+    }
+
+    pub fn is_wanted(&self, name: Name, wanted: &Wanted) -> bool {
+        match (self, wanted) {
+            (Self::Text(names), Wanted::Text(set)) => set.contains(names[name.index()]),
+            (Self::Md5(guids), Wanted::Md5(set)) => set.contains(&guids[name.index()]),
+            _ => false,
+        }
+    }
+
+    /// Copies every name. If the file repeats one, the id of each index comes back too.
+    pub fn intern(
+        &self,
+        release: Release,
+    ) -> std::result::Result<(Names, Option<Vec<Name>>), Problem> {
+        let mut names = Names::new();
+        let mut ids = Vec::with_capacity(self.len());
+        let mut previous = None;
+        let mut sorted = true;
+        for index in 0..self.len() as u32 {
+            let spelling = self.spelling(Name(index))?;
+            // While names rise they are distinct, and need not be hashed.
+            sorted &= previous.replace(spelling) < Some(spelling);
+            ids.push(if sorted {
+                names.push(spelling)
+            } else {
+                names.intern_spelling(spelling)
+            });
+        }
+        let _ = release;
+        let repeats = names.len() < ids.len();
+        Ok((names, repeats.then_some(ids)))
+    }
+}
+
+/// The calling contexts that records refer to.
+#[derive(Default)]
+pub struct ContextTable {
+    frames: Vec<Frame>,
+    ends: Vec<usize>,
+}
+
+impl ContextTable {
+    pub fn read(cursor: &mut Cursor, names: usize) -> Result<Self> {
+        let mut table = Self::default();
+        for _ in 0..cursor.length()? {
+            let callers = match cursor.length()? {
+                0 => return Err(cursor.error(Problem::Expected("a context with frames"))),
+                frames if frames > MAX_CONTEXT_FRAMES => {
+                    return Err(cursor.error(Problem::LongContext));
+                }
+                frames => frames - 1,
+            };
+            for _ in 0..callers {
+                let (name, location) = (cursor.name(names)?, cursor.location()?);
+                table.frames.push(Frame { name, location });
+            }
+            table.frames.push(Frame::leaf(cursor.name(names)?));
+            cursor.location()?;
+            table.ends.push(table.frames.len());
+        }
+        Ok(table)
+    }
+
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    pub fn get(&self, index: usize) -> &[Frame] {
+        let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.frames[start..self.ends[index]]
+    }
+}
