@@ -7,12 +7,15 @@
 mod components;
 mod graph;
 mod least_backward;
+mod profiled;
 mod spanning_tree;
 #[cfg(test)]
 mod tests;
 
 pub use graph::{Call, CallGraph};
+pub use profiled::ProfiledCalls;
 
+use crate::Policy;
 use components::Components;
 
 /// How the functions of one cycle (a strongly connected component) are ordered.
@@ -26,6 +29,15 @@ pub enum CycleOrder {
     /// The least weight of calls that point backwards: exact for small cycles, and never more than
     /// [`CycleOrder::SpanningTree`] leaves.
     LeastBackward,
+}
+
+impl From<Policy> for CycleOrder {
+    fn from(policy: Policy) -> Self {
+        match policy {
+            Policy::Tuned => Self::LeastBackward,
+            Policy::Llvm => Self::SpanningTree,
+        }
+    }
 }
 
 impl CallGraph {
