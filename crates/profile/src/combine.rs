@@ -13,7 +13,7 @@ pub(crate) struct Combiner<'n> {
     names: &'n Names,
     builder: Builder,
     /// When present, instances whose checksum is not the greatest are dropped and listed here.
-    pub clashes: Option<Vec<Name>>,
+    clashes: Option<Vec<Name>>,
 }
 
 impl<'n> Combiner<'n> {
@@ -23,6 +23,21 @@ impl<'n> Combiner<'n> {
             builder: Builder::default(),
             clashes: None,
         }
+    }
+
+    /// A combiner that settles clashes of checksums, where a plain one adds up regardless.
+    pub fn checking(names: &'n Names) -> Self {
+        Self {
+            clashes: Some(Vec::new()),
+            ..Self::new(names)
+        }
+    }
+
+    pub fn take_clashes(&mut self) -> Vec<Name> {
+        self.clashes
+            .as_mut()
+            .map(std::mem::take)
+            .unwrap_or_default()
     }
 
     /// Sorts a record and folds its repeats, unless it is in order already.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Format, MAX_CONTEXT_FRAMES, MAX_INLINE_DEPTH, MAX_NAME_BYTES};
+use crate::{Flavour, Format, MAX_CONTEXT_FRAMES, MAX_INLINE_DEPTH, MAX_NAME_BYTES};
 
 /// Why bytes are not a usable profile.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -85,4 +85,14 @@ pub enum WriteError {
     /// The destination failed.
     #[error(transparent)]
     Io(#[from] std::io::Error),
+}
+
+/// Two profiles that cannot be merged or compared: only one has probes, or only one has contexts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("one profile is {first} and the other is {second}")]
+pub struct Mismatch {
+    /// The flavour of the earlier or base profile.
+    pub first: Flavour,
+    /// The flavour of the other.
+    pub second: Flavour,
 }

@@ -116,6 +116,15 @@ impl<'a> Function<'a> {
         self.part(&self.record.vtables, |instance| instance.vtables)
     }
 
+    /// The greatest count of a line in it or in anything inlined into it.
+    pub fn max_count(self) -> u64 {
+        self.all_counts()
+            .iter()
+            .map(|line| line.count)
+            .max()
+            .unwrap_or(0)
+    }
+
     /// How often it was entered, as LLVM estimates it: the head samples of a context, or else the
     /// count at its first sampled place, and at least 1 if it has any samples.
     pub fn head_estimate(self) -> u64 {
@@ -135,6 +144,16 @@ impl<'a> Function<'a> {
     #[inline]
     pub(crate) fn counts(self) -> &'a [Count] {
         self.part(&self.record.counts, |instance| instance.counts)
+    }
+
+    /// The counts of all its [descendants](Self::descendants).
+    pub(crate) fn all_counts(self) -> &'a [Count] {
+        let Record {
+            instances, counts, ..
+        } = self.record;
+        let after = instances.get(self.instance().end as usize);
+        &counts[self.instance().counts as usize
+            ..after.map_or(counts.len(), |next| next.counts as usize)]
     }
 
     #[inline]

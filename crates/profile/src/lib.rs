@@ -23,11 +23,13 @@
 mod builder;
 mod canonical;
 mod combine;
+mod diff;
 mod error;
 mod format;
 mod function;
 mod layout;
 mod line;
+mod merge;
 mod names;
 mod profile;
 mod record;
@@ -36,11 +38,13 @@ mod symbols;
 mod tree;
 
 pub use canonical::{SuffixPolicy, canonical_name};
-pub use error::{Problem, ReadError, WriteError};
+pub use diff::{Comparison, FunctionChange, Overlap, share};
+pub use error::{Mismatch, Problem, ReadError, WriteError};
 pub use format::{Format, Header, Section, WriteOptions, identify, sections};
 pub use function::Function;
 pub use layout::ColdContexts;
 pub use line::{Line, Lines, Location, Target};
+pub use merge::{Merged, Merger};
 pub use names::{Name, Names, Spelling, guid};
 pub use profile::{Flavour, Profile};
 pub use record::{Attributes, Frame};

@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 
 use hashbrown::HashTable;
 use md5::{Digest, Md5};
+use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::{MAX_NAME_BYTES, Problem};
@@ -184,11 +185,19 @@ impl Names {
             .unwrap_or_else(|| self.push(spelling))
     }
 
+    /// Looks up every name of `other`, on the threads of the current rayon pool.
+    pub fn find_all(&self, other: &Names) -> Vec<Option<Name>> {
+        let names = (0..other.len() as u32).into_par_iter().with_min_len(1024);
+        names
+            .map(|name| self.find_spelling(other.spelling(Name(name))))
+            .collect()
+    }
+
     /// Adds all of `other`, and returns the id here of each id there.
     pub fn absorb(&mut self, other: &Names) -> Vec<Name> {
-        other
-            .iter()
-            .map(|name| self.intern_spelling(other.spelling(name)))
+        let found = self.find_all(other).into_iter().zip(other.iter());
+        found
+            .map(|(here, there)| here.unwrap_or_else(|| self.push(other.spelling(there))))
             .collect()
     }
 

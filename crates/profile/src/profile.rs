@@ -7,9 +7,10 @@ use std::sync::OnceLock;
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use crate::canonical::UNIQUE_SUFFIX;
 use crate::combine::Combiner;
 use crate::record::Record;
-use crate::{Function, Name, Names, Spelling, Summary, SymbolList};
+use crate::{Function, Mismatch, Name, Names, Spelling, Summary, SymbolList};
 
 /// How the numbers in a profile are to be understood.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -24,6 +25,16 @@ pub struct Flavour {
     pub flow_sensitive: bool,
     /// The profile covers only part of the program, so what it lacks need not be cold.
     pub partial: bool,
+}
+
+impl Flavour {
+    pub(crate) fn check_matches(self, second: Self) -> Result<(), Mismatch> {
+        let matches = self.probes == second.probes && self.contexts == second.contexts;
+        matches.then_some(()).ok_or(Mismatch {
+            first: self,
+            second,
+        })
+    }
 }
 
 impl fmt::Display for Flavour {
@@ -52,6 +63,8 @@ pub struct Profile {
     pub(crate) records: Vec<Record>,
     pub(crate) flavour: Flavour,
     pub(crate) symbols: SymbolList,
+    /// Some name has a `.__uniq.N` suffix that MD5 hides.
+    pub(crate) unique_suffixes: bool,
     pub(crate) summary: OnceLock<Summary>,
     by_name: OnceLock<FxHashMap<Name, usize>>,
 }
@@ -245,6 +258,8 @@ impl Profile {
 
     /// Replaces every name by its [`guid`](crate::guid).
     pub fn hash_names(&mut self) {
+        let mut texts = self.names.iter().filter_map(|name| self.names.text(name));
+        self.unique_suffixes |= texts.any(|text| text.contains(UNIQUE_SUFFIX));
         self.rename(|spelling| Some(Spelling::Md5(spelling.guid())));
     }
 

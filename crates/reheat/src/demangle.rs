@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use reheat_profile::{Name, Names, Spelling};
+use reheat_profile::{Function, Name, Names, Spelling};
 
 /// The Rust or C++ name behind a symbol, or the symbol itself if it is neither.
 pub fn demangle(symbol: &str) -> Cow<'_, str> {
@@ -22,12 +22,23 @@ pub fn demangle(symbol: &str) -> Cow<'_, str> {
     }
 }
 
-/// The readable form of a name in a profile.
+/// The readable form of a name in a profile, safe to print to a terminal.
 pub fn readable(names: &Names, name: Name) -> Cow<'_, str> {
     match names.spelling(name) {
-        Spelling::Text(symbol) => demangle(symbol),
+        Spelling::Text(symbol) => match demangle(symbol) {
+            text if text.contains(char::is_control) => text.escape_debug().to_string().into(),
+            text => text,
+        },
         md5 => md5.to_string().into(),
     }
+}
+
+/// The readable name of a function, after its callers if it is a context.
+pub fn readable_label(names: &Names, function: Function) -> String {
+    let callers = function.context().iter().rev().skip(1).rev();
+    let callers =
+        callers.map(|frame| format!("{}:{} @ ", readable(names, frame.name), frame.location));
+    callers.collect::<String>() + &readable(names, function.name())
 }
 
 #[cfg(test)]

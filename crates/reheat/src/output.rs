@@ -29,6 +29,19 @@ pub fn write_with(
     output.commit()
 }
 
+/// [`write_with`], for text that people read: a pager or `head` that stops early is no failure.
+pub fn print_with(
+    path: &Path,
+    fill: impl FnOnce(&mut Output) -> io::Result<()>,
+) -> anyhow::Result<()> {
+    let mut output = Output::create(path)?;
+    match fill(&mut output).and_then(|()| output.flush()) {
+        Ok(()) => output.commit(),
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        Err(error) => Err(error).with_context(|| cannot_write(path)),
+    }
+}
+
 /// A file being written. It takes the place of the old one on [`commit`](Self::commit), so that a
 /// failure or a kill leaves the old one whole.
 ///

@@ -4,11 +4,12 @@ mod binary;
 mod cursor;
 mod gcc;
 mod name_index;
+mod ordered;
 mod select;
 mod text;
 
 use std::fmt;
-use std::io::Write;
+use std::io::{self, Write};
 
 pub use binary::{Section, sections};
 use name_index::NameIndex;
@@ -164,6 +165,31 @@ impl Profile {
         Ok(bytes)
     }
 
+    /// Drops the coldest functions until the written profile takes at most `limit` bytes. If not
+    /// even one fits, none is left.
+    pub fn shrink_to_fit(&mut self, limit: u64, options: &WriteOptions) -> Result<(), WriteError> {
+        let fits = |count| match self.write_hottest(count, &mut Allowance(limit), options) {
+            Ok(()) => Ok(true),
+            Err(WriteError::Io(_)) => Ok(false),
+            Err(error) => Err(error),
+        };
+        if fits(self.len())? {
+            return Ok(());
+        }
+        let (mut fitting, mut too_many) = (0, self.len());
+        while too_many - fitting > 1 {
+            let middle = fitting.midpoint(too_many);
+            *(if fits(middle)? {
+                &mut fitting
+            } else {
+                &mut too_many
+            }) = middle;
+        }
+        let mut ranks = 0..;
+        self.retain(|_, _| ranks.next() < Some(fitting));
+        Ok(())
+    }
+
     fn write_hottest(
         &self,
         count: usize,
@@ -177,6 +203,23 @@ impl Profile {
             Format::ExtBinary => binary::write_extensible(self, records, options, out),
             Format::Gcc => gcc::write(self, records, out),
         }
+    }
+}
+
+/// A destination that takes this many bytes, and then fails.
+struct Allowance(u64);
+
+impl Write for Allowance {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0 = self
+            .0
+            .checked_sub(bytes.len() as u64)
+            .ok_or(io::ErrorKind::FileTooLarge)?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 
@@ -216,21 +259,4 @@ fn unsupported(format: Format, what: impl Into<String>) -> WriteError {
         format,
         what: what.into(),
     }
-}
-
-/// Cuts `records` into runs that are each worth handing to a thread.
-fn batches<T: std::borrow::Borrow<Record>>(mut records: &[T]) -> Vec<&[T]> {
-    const ITEMS_PER_BATCH: usize = 8192;
-    let mut batches = Vec::new();
-    while !records.is_empty() {
-        let mut items = 0;
-        let full = records.iter().position(|record| {
-            items += record.borrow().size();
-            items >= ITEMS_PER_BATCH
-        });
-        let (batch, rest) = records.split_at(full.map_or(records.len(), |last| last + 1));
-        batches.push(batch);
-        records = rest;
-    }
-    batches
 }

@@ -66,7 +66,7 @@ impl Profile {
             .unwrap_or_else(|_| read())
     }
 
-    fn select(mut self, wanted: &[&str]) -> Self {
+    pub(super) fn select(mut self, wanted: &[&str]) -> Self {
         let summary = self.summary().clone();
         let wanted: FxHashSet<Name> = wanted.iter().filter_map(|w| self.names.find(w)).collect();
         self.retain(|_, function| {

@@ -43,7 +43,14 @@ pub fn read_extensible(bytes: &[u8], wanted: Option<&[&str]>, release: Release) 
     let sections = section::table(bytes)?;
     let header = section::header_of(&sections);
     let find = |kind| section::find(&sections, kind);
-    let summary = tables::summary(&mut find(kind::SUMMARY).load(bytes)?.cursor())?;
+    let summary = find(kind::SUMMARY).load(bytes)?;
+    let summary = (!summary.bytes.is_empty())
+        .then(|| tables::summary(&mut summary.cursor()))
+        .transpose()?;
+    if let (None, Some(wanted)) = (&summary, wanted) {
+        // The summary must then be computed, from every function.
+        return Ok(read_extensible(bytes, None, release)?.select(wanted));
+    }
 
     let name_bytes = find(kind::NAMES).load(bytes)?;
     let table = if header.md5 {
@@ -99,7 +106,10 @@ pub fn read_extensible(bytes: &[u8], wanted: Option<&[&str]>, release: Release) 
 
     let mut profile = Profile::assemble(names, records, header.flavour);
     profile.symbols = symbols;
-    profile.summary = summary.into();
+    profile.unique_suffixes = header.md5 && header.unique_suffixes;
+    if let Some(summary) = summary {
+        profile.summary = summary.into();
+    }
     Ok(profile)
 }
 

@@ -10,7 +10,8 @@ use super::encode::{self, Encoder, number};
 use super::section::{ENTRY_BYTES, deflate, flag, kind};
 use super::{EXTENSIBLE, MAGIC, RAW, VERSION};
 use crate::canonical::UNIQUE_SUFFIX;
-use crate::format::{Format, NameIndex, WriteOptions, batches, require_plain};
+use crate::format::ordered::batches;
+use crate::format::{Format, NameIndex, WriteOptions, require_plain};
 use crate::record::Record;
 use crate::{Attributes, Profile, Spelling, Summary, WriteError};
 
@@ -219,7 +220,10 @@ fn name_part(profile: &Profile, names: &NameIndex, md5: bool) -> Part {
     };
     let flags = [
         (md5, flag::MD5 | flag::FIXED_MD5),
-        (names.names().any(has_suffix), flag::UNIQUE_SUFFIXES),
+        (
+            profile.unique_suffixes || names.names().any(has_suffix),
+            flag::UNIQUE_SUFFIXES,
+        ),
     ];
     Part::new(kind::NAMES, &flags, vec![name_table(names)])
 }

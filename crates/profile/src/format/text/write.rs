@@ -5,12 +5,10 @@ use std::io::Write;
 use rayon::prelude::*;
 
 use super::{ATTRIBUTES, CHECKSUM, FLAT, FRAME_SEPARATOR, VTABLES};
-use crate::format::{Format, WriteOptions, batches, unsupported, used_names};
+use crate::format::ordered::write_each;
+use crate::format::{Format, WriteOptions, unsupported, used_names};
 use crate::record::Record;
 use crate::{Attributes, Function, Location, Name, Profile, Spelling, Target, WriteError};
-
-/// How many batches each thread encodes before the output catches up.
-const BATCHES_PER_THREAD: usize = 4;
 
 pub fn write(
     profile: &Profile,
@@ -19,29 +17,9 @@ pub fn write(
     out: &mut dyn Write,
 ) -> Result<(), WriteError> {
     check_names(profile, records)?;
-    let batches = batches(records);
-    let window = rayon::current_num_threads() * BATCHES_PER_THREAD;
-    let (mut full, mut filling) = (vec![Vec::new(); window], vec![Vec::new(); window]);
-    // One set of buffers is written while the other is filled; the last round only writes.
-    for round in batches.chunks(window).chain([&[][..]]) {
-        rayon::in_place_scope(|scope| {
-            for (buffer, batch) in filling.iter_mut().zip(round) {
-                scope.spawn(move |_| {
-                    let mut encoder = Encoder {
-                        profile,
-                        out: buffer,
-                    };
-                    batch
-                        .iter()
-                        .for_each(|record| encoder.record(record, options.split));
-                });
-            }
-            full.iter().try_for_each(|buffer| out.write_all(buffer))
-        })?;
-        full.iter_mut().for_each(Vec::clear);
-        std::mem::swap(&mut full, &mut filling);
-    }
-    Ok(())
+    let encode =
+        |record: &Record, out: &mut Vec<u8>| Encoder { profile, out }.record(record, options.split);
+    Ok(write_each(records, out, encode)?)
 }
 
 /// The format has no quoting, so a name that would read back as something else is refused.

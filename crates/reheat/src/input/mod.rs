@@ -1,5 +1,9 @@
 //! Reading profiles from the files that users name.
 
+mod llvm_flags;
+mod mapping;
+mod options;
+
 use std::fs::File;
 use std::io::Read;
 use std::ops::{Deref, Range};
@@ -9,7 +13,9 @@ use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use anyhow::{Context, anyhow};
 use reheat_profile::{Header, Problem, Profile, ReadError};
 
+pub use llvm_flags::respell;
 use mapping::Mapping;
+pub use options::{ReadOptions, mismatch};
 
 /// Below this size, reading a file is faster than mapping it.
 const MIN_MAPPED_BYTES: u64 = 1 << 20;
@@ -24,6 +30,19 @@ pub fn read_profile(path: &Path) -> anyhow::Result<Profile> {
 /// Finds the format and flavour of the profile at `path`, without reading its functions.
 pub fn identify(path: &Path) -> anyhow::Result<Header> {
     Input::open(path)?.header()
+}
+
+/// Reads a text file that lists one item on each line, and gives each item with its line number.
+/// Blank lines and those that start with `#` are skipped.
+pub fn read_list(path: &Path) -> anyhow::Result<Vec<(usize, String)>> {
+    let input = Input::open(path)?;
+    let text =
+        str::from_utf8(&input).with_context(|| format!("{} is not UTF-8 text", path.display()))?;
+    let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim));
+    let items = lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
+    Ok(items
+        .map(|(number, line)| (number, line.to_owned()))
+        .collect())
 }
 
 /// The bytes of a file, a pipe or standard input.
@@ -137,40 +156,4 @@ fn load(path: &Path) -> std::io::Result<Content> {
         file.read_to_end(&mut bytes)?;
     }
     Ok(Content::Read(bytes))
-}
-
-/// A large profile is mapped so that threads read it in place, and need not hold all of it at once.
-#[allow(unsafe_code)]
-mod mapping {
-    use memmap2::{Mmap, UncheckedAdvice};
-
-    pub struct Mapping(Mmap);
-
-    impl Mapping {
-        pub fn new(file: &std::fs::File) -> std::io::Result<Self> {
-            // SAFETY: like every compiler, we rely on nobody rewriting an input while we read it.
-            // Our own commands replace files by renaming, which leaves a mapping as it was.
-            unsafe { Mmap::map(file) }.map(Self)
-        }
-
-        pub fn bytes(&self) -> &[u8] {
-            &self.0
-        }
-
-        /// Gives back the memory behind `part`, if that lies in the mapping.
-        pub fn release(&self, part: &[u8]) {
-            let offset = part.as_ptr().addr().wrapping_sub(self.0.as_ptr().addr());
-            if offset
-                .checked_add(part.len())
-                .is_some_and(|end| end <= self.0.len())
-            {
-                // SAFETY: the mapping is read-only and backed by the file, so a page that is
-                // touched again comes back unchanged. If the call fails, the pages just stay.
-                _ = unsafe {
-                    self.0
-                        .unchecked_advise_range(UncheckedAdvice::DontNeed, offset, part.len())
-                };
-            }
-        }
-    }
 }
