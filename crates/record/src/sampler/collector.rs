@@ -1,0 +1,151 @@
+//! Turning stopped threads into records.
+
+use std::fs::File;
+use std::io;
+
+use libc::user_regs_struct;
+use nix::time::{ClockId, clock_gettime};
+use reheat_trace::write::{Layout, Sample, Thread, Writer};
+use rustc_hash::FxHashMap;
+
+use super::image::Images;
+use super::space::Space;
+use super::tracee::Tracee;
+use super::unwind;
+use crate::Statistics;
+use crate::x86::{self, Burst, Code, Memory, Registers};
+
+/// The length of a burst.
+const CYCLES: u64 = 5000;
+
+#[derive(Default)]
+struct Process {
+    code: Code,
+    /// What the file says about it.
+    written: Option<Space>,
+    /// What we have learnt since.
+    unwritten: Option<Space>,
+    names: FxHashMap<u32, Vec<u8>>,
+}
+
+impl Process {
+    fn space(&self) -> Option<&Space> {
+        self.unwritten.as_ref().or(self.written.as_ref())
+    }
+}
+
+pub struct Collector<'a> {
+    writer: Writer<&'a File>,
+    call_stacks: bool,
+    processes: FxHashMap<u32, Process>,
+    images: Images,
+    memory: Memory,
+    burst: Burst,
+    callers: Vec<u64>,
+    pub statistics: Statistics,
+}
+
+impl<'a> Collector<'a> {
+    pub fn new(file: &'a File, layout: Layout) -> io::Result<Self> {
+        Ok(Self {
+            writer: Writer::new(file, layout)?,
+            call_stacks: layout.call_stacks,
+            processes: FxHashMap::default(),
+            images: Images::default(),
+            memory: Memory::new(Tracee(0)),
+            burst: Burst::default(),
+            callers: Vec::new(),
+            statistics: Statistics::default(),
+        })
+    }
+
+    /// Does what can be done before a thread is stopped.
+    pub fn prepare(&mut self, thread: Thread) {
+        let process = self.processes.entry(thread.pid).or_default();
+        if process.space().is_none() {
+            process.unwritten = Space::read(Tracee(thread.tid), &mut self.images).ok();
+        }
+    }
+
+    pub fn forget(&mut self, pid: u32) {
+        self.processes.remove(&pid);
+    }
+
+    /// Looks ahead in a stopped thread. If that gives a burst, call [`Self::write`] once it runs.
+    pub fn inspect(&mut self, thread: Thread, user: &user_regs_struct) -> Option<()> {
+        const USER_CODE_64: u64 = 0x33;
+        const AFTER_FAULT: u64 = 1 << 16;
+        // Time in the kernel says nothing about how often the code after it runs.
+        let was_in_kernel = user.orig_rax as i64 >= 0 || user.eflags & AFTER_FAULT != 0;
+        if was_in_kernel || user.cs != USER_CODE_64 {
+            return None;
+        }
+        let tracee = Tracee(thread.tid);
+        let process = self.processes.get_mut(&thread.pid)?;
+        let mut registers = Registers::new(user, &tracee.vector_registers().ok()?);
+        let (memory, burst) = (&mut self.memory, &mut self.burst);
+        memory.reset(tracee);
+        let end = x86::look_ahead(&mut registers, memory, &mut process.code, CYCLES, burst);
+        self.statistics.ends[end as usize] += 1;
+        self.statistics.instructions += burst.instructions;
+
+        if !process.space().is_some_and(|space| space.accounts_for(tracee, &burst.new_code)) {
+            let new = Space::read(tracee, &mut self.images).ok()?;
+            let is_kept = |old: &Space| old.regions.iter().all(|region| new.regions.contains(region));
+            if !process.space().is_none_or(is_kept) {
+                // Or code that comes back would not count as new, nor make us look again.
+                process.code = Code::default();
+            }
+            process.unwritten = Some(new);
+        }
+        let space = process.space()?;
+        self.callers.clear();
+        // Where a wild jump leads may be the program's data.
+        if let Some(wild) = burst.branches.iter().position(|branch| space.region(branch.to).is_none()) {
+            burst.branches.truncate(wild);
+        } else if self.call_stacks {
+            self.callers.extend(unwind::callers(space, &registers, burst.ends_at_entry, memory));
+        }
+        (!burst.branches.is_empty()).then_some(())
+    }
+
+    /// Writes the last burst, after what readers need to know to understand it.
+    pub fn write(&mut self, thread: Thread, name: &[u8]) -> io::Result<()> {
+        let (Some(process), Some(last)) = (self.processes.get_mut(&thread.pid), self.burst.branches.last())
+        else {
+            return Ok(());
+        };
+        if let Some(new) = process.unwritten.take() {
+            let old = process.written.take().filter(|old| old.program == new.program);
+            if old.is_none() {
+                let program = new.program.file_name().unwrap_or_default().as_encoded_bytes();
+                self.writer.exec(thread.pid, &program[..program.len().min(15)])?;
+                process.names.clear();
+            }
+            let known = old.map(|old| old.regions).unwrap_or_default();
+            for region in new.regions.iter().filter(|region| !known.contains(region)) {
+                self.writer.mapping(&region.mapping(thread.pid))?;
+            }
+            process.written = Some(new);
+        }
+        if process.names.get(&thread.tid).is_none_or(|known| known != name) {
+            self.writer.name(thread, name)?;
+            process.names.insert(thread.tid, name.to_vec());
+        }
+        self.statistics.bursts += 1;
+        self.statistics.branches += self.burst.branches.len() as u64;
+        let time = std::time::Duration::from(clock_gettime(ClockId::CLOCK_MONOTONIC)?);
+        self.writer.sample(&Sample {
+            thread,
+            time: time.as_nanos() as u64,
+            address: last.to,
+            callers: &self.callers,
+            branches: &self.burst.branches,
+        })
+    }
+
+    pub fn finish(self) -> io::Result<Statistics> {
+        self.writer.finish()?;
+        Ok(self.statistics)
+    }
+}

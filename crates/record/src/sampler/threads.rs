@@ -1,0 +1,218 @@
+//! Finding the threads that are using the CPU, in a tree of processes, without touching them.
+
+use std::collections::VecDeque;
+use std::fs::{self, File};
+use std::os::unix::fs::FileExt;
+use std::time::{Duration, Instant};
+
+use reheat_trace::write::Thread;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// A thread that has not run for this long is looked at only in turn with the other idle ones.
+const IDLE_AFTER: Duration = Duration::from_millis(100);
+const IDLE_PER_ROUND: usize = 4;
+/// The kernel updates a running thread's CPU time only at its ticks, up to this far apart.
+const CLOCK_LAG: Duration = Duration::from_millis(10);
+
+/// A thread's files under /proc. Reading an open one again is several times cheaper than opening.
+pub struct Watched {
+    pub thread: Thread,
+    stat: File,
+    schedstat: Option<File>,
+    children: Option<File>,
+    cpu_time: Option<Duration>,
+    last_ran: Instant,
+    /// Its CPU time that no stop has stood for yet, in seconds. A thread that is runnable but
+    /// waiting for a CPU earns none.
+    credit: f64,
+}
+
+/// From `proc_pid_stat(5)`.
+pub struct Stat {
+    pub name: Vec<u8>,
+    pub is_runnable: bool,
+    threads: usize,
+    exit_signal: i32,
+    pub cpu: usize,
+}
+
+impl Stat {
+    fn read(file: &File) -> Option<Self> {
+        let mut buffer = [0; 1024];
+        let length = file.read_at(&mut buffer, 0).ok()?;
+        let line = &buffer[..length];
+        let open = line.iter().position(|&byte| byte == b'(')?;
+        let close = line.iter().rposition(|&byte| byte == b')')?;
+        let mut fields = str::from_utf8(&line[close + 1..]).ok()?.split_ascii_whitespace();
+        Some(Self {
+            name: line[open + 1..close].to_vec(),
+            is_runnable: fields.next()? == "R",
+            threads: fields.nth(16)?.parse().ok()?,
+            exit_signal: fields.nth(17)?.parse().ok()?,
+            cpu: fields.next()?.parse().ok()?,
+        })
+    }
+}
+
+/// The numbers in a file.
+fn numbers(file: &File) -> Option<Vec<u64>> {
+    let mut text = Vec::new();
+    let mut buffer = [0; 1024];
+    loop {
+        let length = file.read_at(&mut buffer, text.len() as u64).ok()?;
+        text.extend_from_slice(&buffer[..length]);
+        if length < buffer.len() {
+            let words = str::from_utf8(&text).ok()?.split_ascii_whitespace();
+            return words.map(|word| word.parse().ok()).collect();
+        }
+    }
+}
+
+impl Watched {
+    fn open(thread: Thread, is_newborn: bool) -> Option<Self> {
+        let open = |name| File::open(format!("/proc/{}/task/{}/{name}", thread.pid, thread.tid)).ok();
+        Some(Self {
+            thread,
+            stat: open("stat")?,
+            schedstat: open("schedstat"),
+            children: open("children"),
+            cpu_time: is_newborn.then_some(Duration::ZERO),
+            last_ran: Instant::now(),
+            credit: 0.0,
+        })
+    }
+
+    /// The CPU time that it has used since the last call, if the kernel keeps count.
+    fn progress(&mut self) -> Option<Duration> {
+        let now = Duration::from_nanos(*numbers(self.schedstat.as_ref()?)?.first()?);
+        let before = self.cpu_time.replace(now).unwrap_or(now);
+        Some(now.saturating_sub(before))
+    }
+
+    fn children(&self) -> impl Iterator<Item = u32> + use<> {
+        let ids = self.children.as_ref().and_then(numbers).unwrap_or_default();
+        ids.into_iter().map(|id| id as u32)
+    }
+
+    /// Whether it has a child that is to trace it, as LeakSanitizer's does at exit. That fails if
+    /// we are attached. Unlike a forked child, it is made to end without a signal.
+    fn has_own_tracer(&self, known: &Threads) -> bool {
+        self.children().any(|child| {
+            let stat = || Stat::read(&File::open(format!("/proc/{child}/stat")).ok()?);
+            !known.processes.contains_key(&child) && stat().is_some_and(|stat| stat.exit_signal == 0)
+        })
+    }
+}
+
+#[derive(Default)]
+pub struct Threads {
+    active: VecDeque<Watched>,
+    idle: VecDeque<Watched>,
+    /// The threads of each process.
+    processes: FxHashMap<u32, FxHashSet<u32>>,
+    /// The threads whose process must be left alone for now.
+    tracing_themselves: Vec<Thread>,
+    /// The processes that have ended since this was last emptied.
+    pub ended: Vec<u32>,
+    pub cpu_time: Duration,
+}
+
+impl Threads {
+    /// Finds a process and all that descend from it.
+    pub fn new(pid: u32) -> Self {
+        let mut threads = Self::default();
+        threads.add_threads(pid, false);
+        threads
+    }
+
+    fn add_threads(&mut self, pid: u32, are_newborn: bool) {
+        let Ok(entries) = fs::read_dir(format!("/proc/{pid}/task")) else {
+            return;
+        };
+        for tid in entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok()) {
+            let is_known = self.processes.get(&pid).is_some_and(|tids| tids.contains(&tid));
+            if !is_known && let Some(mut watched) = Watched::open(Thread { pid, tid }, are_newborn) {
+                self.processes.entry(pid).or_default().insert(tid);
+                self.add_children(&watched, are_newborn);
+                if !are_newborn {
+                    watched.progress();
+                }
+                self.active.push_back(watched);
+            }
+        }
+    }
+
+    fn add_children(&mut self, parent: &Watched, are_newborn: bool) {
+        self.tracing_themselves.retain(|thread| *thread != parent.thread);
+        let is_new = |child: &u32| !self.processes.contains_key(child) && *child != std::process::id();
+        let children: Vec<_> = parent.children().filter(is_new).collect();
+        if !children.is_empty() && parent.has_own_tracer(self) {
+            self.tracing_themselves.push(parent.thread);
+            return;
+        }
+        for child in children {
+            self.add_threads(child, are_newborn);
+        }
+    }
+
+    fn remove(&mut self, thread: Thread) {
+        self.tracing_themselves.retain(|other| *other != thread);
+        let tids = self.processes.entry(thread.pid).or_default();
+        tids.remove(&thread.tid);
+        if tids.is_empty() {
+            self.processes.remove(&thread.pid);
+            self.ended.push(thread.pid);
+        }
+    }
+
+    /// Starts a round, and returns how many times to call [`Self::next_due`] in it.
+    pub fn start_round(&mut self) -> usize {
+        let count = self.idle.len().min(IDLE_PER_ROUND);
+        self.active.extend(self.idle.drain(..count));
+        self.active.len()
+    }
+
+    /// Looks at one more thread, and returns it if it should be stopped right now. A stop stands
+    /// for `period` of its CPU time.
+    pub fn next_due(&mut self, period: Duration) -> Option<(Thread, Stat)> {
+        let mut watched = self.active.pop_front()?;
+        let thread = watched.thread;
+        let progress = watched.progress();
+        let has_run = progress.is_none_or(|progress| !progress.is_zero());
+        let is_idle = |watched: &Watched| watched.last_ran.elapsed() > IDLE_AFTER;
+        if !has_run && is_idle(&watched) && thread.tid != thread.pid {
+            self.idle.push_back(watched);
+            return None;
+        }
+        if has_run {
+            self.add_children(&watched, true);
+        }
+        let Some(stat) = Stat::read(&watched.stat) else {
+            self.remove(thread);
+            return None;
+        };
+        let mut is_due = stat.is_runnable;
+        if self.processes[&thread.pid].len() < stat.threads {
+            self.add_threads(thread.pid, true);
+        }
+
+        let leeway = CLOCK_LAG.max(period).as_secs_f64();
+        self.cpu_time += progress.unwrap_or(period * u32::from(is_due));
+        watched.credit = (watched.credit + progress.unwrap_or(period).as_secs_f64()).min(leeway);
+        is_due &= watched.credit > -leeway;
+        if is_due {
+            self.add_children(&watched, true);
+            is_due = !self.tracing_themselves.iter().any(|other| other.pid == thread.pid);
+            watched.credit -= period.as_secs_f64();
+        }
+        if stat.is_runnable || has_run && progress.is_some() {
+            watched.last_ran = Instant::now();
+        }
+        if is_idle(&watched) {
+            self.idle.push_back(watched);
+        } else {
+            self.active.push_back(watched);
+        }
+        is_due.then_some((thread, stat))
+    }
+}

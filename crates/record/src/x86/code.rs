@@ -1,0 +1,223 @@
+//! The decoded blocks of one process.
+//!
+//! A block remembers its bytes, and each burst compares them with the process's memory before it
+//! first runs the block. So code that was patched, unmapped or replaced is decoded again.
+
+use std::ops::Range;
+
+use iced_x86::{Decoder, DecoderOptions, InstructionInfoFactory, Mnemonic};
+use rustc_hash::FxHashMap;
+
+use super::control::Transfer;
+use super::memory::Memory;
+use super::op::Op;
+use super::unknown::Effects;
+
+const MAX_INSTRUCTION: usize = 15;
+/// No instruction starts this far into a block, so that offsets fit in a byte.
+const MAX_BLOCK: usize = 240;
+/// The cache starts afresh at this size, about 20 MB.
+const MAX_OPS: usize = 300_000;
+
+pub type BlockId = u32;
+
+/// Instructions up to and including the first branch.
+pub struct Block {
+    start: u64,
+    ops: Range<u32>,
+    bytes: u32,
+    /// The place of its ops' effects, which are worked out only if they are needed.
+    effects: Option<u32>,
+    /// The last burst that found its bytes unchanged.
+    checked: u32,
+    /// The blocks that last followed it: by falling through, and otherwise.
+    successors: [BlockId; 2],
+    length: u8,
+    last_offset: u8,
+    pub transfer: Transfer,
+    pub cycles: u16,
+}
+
+impl Block {
+    pub fn end(&self) -> u64 {
+        self.start + u64::from(self.length)
+    }
+
+    pub fn last_instruction(&self) -> u64 {
+        self.start + u64::from(self.last_offset)
+    }
+
+    pub fn is_epilogue(&self) -> bool {
+        self.transfer == Transfer::Return && self.ops.len() <= 2
+    }
+}
+
+#[derive(Default)]
+pub struct Code {
+    by_address: FxHashMap<u64, BlockId>,
+    blocks: Vec<Block>,
+    ops: Vec<Op>,
+    bytes: Vec<u8>,
+    effects: Vec<Effects>,
+    burst: u32,
+}
+
+impl Code {
+    /// Builds the decoder's tables, which takes too long to do while a thread is stopped.
+    pub fn warm_up() {
+        let _ = Decoder::new(64, &[0x90], DecoderOptions::NONE).decode();
+    }
+
+    /// Makes every block subject to a new check.
+    pub(super) fn distrust(&mut self) {
+        if self.ops.len() > MAX_OPS || self.burst == u32::MAX {
+            *self = Self::default();
+        }
+        self.burst += 1;
+    }
+
+    pub(super) fn block(&self, id: BlockId) -> &Block {
+        &self.blocks[id as usize]
+    }
+
+    pub(super) fn ops(&self, id: BlockId) -> &[Op] {
+        let ops = &self.block(id).ops;
+        &self.ops[ops.start as usize..ops.end as usize]
+    }
+
+    fn bytes(&self, id: BlockId) -> &[u8] {
+        let block = self.block(id);
+        &self.bytes[block.bytes as usize..][..block.length.into()]
+    }
+
+    pub(super) fn ops_with_effects(&mut self, id: BlockId) -> (&[Op], &[Effects]) {
+        let first = self.block(id).effects.unwrap_or_else(|| {
+            let mut factory = InstructionInfoFactory::new();
+            let start = self.block(id).start;
+            let effects: Vec<_> = Decoder::with_ip(64, self.bytes(id), start, DecoderOptions::NONE)
+                .into_iter()
+                .map(|instruction| Effects::of(&instruction, &mut factory))
+                .collect();
+            let first = self.effects.len() as u32;
+            self.effects.extend(effects);
+            self.blocks[id as usize].effects = Some(first);
+            first
+        });
+        (self.ops(id), &self.effects[first as usize..])
+    }
+
+    /// The block at `address`, which comes after `previous`. Adds it to `new_code` if it is new.
+    #[inline(always)]
+    pub(super) fn find(
+        &mut self,
+        address: u64,
+        previous: Option<BlockId>,
+        memory: &mut Memory,
+        new_code: &mut Vec<u64>,
+    ) -> Option<BlockId> {
+        let Some(previous) = previous else {
+            return self.look_up(address, None, memory, new_code);
+        };
+        let way = usize::from(self.block(previous).end() != address);
+        let guess = self.block(previous).successors[way];
+        let is_right = self.block(guess).start == address;
+        if is_right && self.block(guess).checked == self.burst {
+            return Some(guess);
+        }
+        let id = self.look_up(address, is_right.then_some(guess), memory, new_code)?;
+        self.blocks[previous as usize].successors[way] = id;
+        Some(id)
+    }
+
+    fn look_up(
+        &mut self,
+        address: u64,
+        guess: Option<BlockId>,
+        memory: &mut Memory,
+        new_code: &mut Vec<u64>,
+    ) -> Option<BlockId> {
+        let mut is_usable = |id: &BlockId| self.is_current(*id, memory);
+        let cached = (guess.filter(&mut is_usable))
+            .or_else(|| self.by_address.get(&address).copied().filter(is_usable));
+        if let Some(id) = cached {
+            self.blocks[id as usize].checked = self.burst;
+            return cached;
+        }
+        let id = self.decode(address, memory)?;
+        new_code.push(address);
+        Some(id)
+    }
+
+    fn is_current(&self, id: BlockId, memory: &mut Memory) -> bool {
+        if self.block(id).checked == self.burst {
+            return true;
+        }
+        let (mut address, mut expected) = (self.block(id).start, self.bytes(id));
+        while !expected.is_empty() {
+            let Some(found) = memory.code(address) else {
+                return false;
+            };
+            let length = found.len().min(expected.len());
+            if found[..length] != expected[..length] {
+                return false;
+            }
+            (address, expected) = (address + length as u64, &expected[length..]);
+        }
+        true
+    }
+
+    #[cold]
+    fn decode(&mut self, start: u64, memory: &mut Memory) -> Option<BlockId> {
+        // A block ends with its chunk of memory, but for an instruction that straddles the border.
+        let (first_byte, first_op) = (self.bytes.len(), self.ops.len());
+        let found = memory.code(start)?;
+        let within = found.len().min(MAX_BLOCK);
+        let wanted = within + MAX_INSTRUCTION;
+        self.bytes.extend(&found[..found.len().min(wanted)]);
+        if found.len() < MAX_INSTRUCTION
+            && let Some(next) = memory.code(start + within as u64)
+        {
+            self.bytes.extend(&next[..MAX_INSTRUCTION]);
+        }
+
+        let bytes = &self.bytes[first_byte..];
+        let mut decoder = Decoder::with_ip(64, bytes, start, DecoderOptions::NONE);
+        let (mut length, mut last_offset, mut cycles) = (0, 0, 0);
+        let mut transfer = Transfer::None;
+        while length < within && transfer == Transfer::None {
+            let instruction = decoder.decode();
+            if instruction.is_invalid() {
+                break;
+            }
+            last_offset = length as u8;
+            length += instruction.len();
+            cycles += cycles_of(instruction.mnemonic());
+            transfer = Transfer::of(&instruction);
+            self.ops.push(Op::new(&instruction, last_offset));
+        }
+        self.bytes.truncate(first_byte + length);
+        if length == 0 {
+            return None;
+        }
+
+        let id = self.blocks.len() as BlockId;
+        self.by_address.insert(start, id);
+        self.blocks.push(Block {
+            start,
+            ops: first_op as u32..self.ops.len() as u32,
+            bytes: first_byte as u32,
+            effects: None,
+            checked: self.burst,
+            successors: [id; 2],
+            length: length as u8,
+            last_offset,
+            transfer,
+            cycles,
+        });
+        Some(id)
+    }
+}
+
+fn cycles_of(_: Mnemonic) -> u16 {
+    1
+}
