@@ -9,7 +9,10 @@ use std::path::PathBuf;
 #[allow(missing_docs, reason = "the messages say it")]
 pub enum Error {
     #[error("cannot run `{}`", program.display())]
-    Launch { program: OsString, source: io::Error },
+    Launch {
+        program: OsString,
+        source: io::Error,
+    },
     #[error("there is no process {0}")]
     NoProcess(u32),
     #[error("not allowed to trace process {pid}: {refusal}")]

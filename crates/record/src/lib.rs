@@ -35,7 +35,6 @@ pub use statistics::{End, Statistics};
 
 /// What to record. Threads and child processes are included.
 #[derive(Debug)]
-#[expect(clippy::large_enum_variant, reason = "there is one for each recording")]
 pub enum Target {
     /// A command to start. Nobody reads its output, so that must not go to a pipe of its own.
     Launch(Command),

@@ -27,7 +27,11 @@ pub fn perf_reads_compressed() -> bool {
     let is_without_zstd = |line: &str| line.contains("zstd:") && line.contains("OFF");
     let mut perf = Command::new("perf");
     let output = perf.args(["version", "--build-options"]).output();
-    !output.is_ok_and(|output| String::from_utf8_lossy(&output.stdout).lines().any(is_without_zstd))
+    !output.is_ok_and(|output| {
+        String::from_utf8_lossy(&output.stdout)
+            .lines()
+            .any(is_without_zstd)
+    })
 }
 
 pub fn record(target: Target, output: Output, options: &Options) -> Result<Recording, Error> {
@@ -73,7 +77,13 @@ impl Perf {
             .args((method == Method::PerfBranches).then_some("--branch-filter=any,u"))
             .args(options.call_stacks.then_some("-g"))
             // perf finds no build ids in what it has compressed, unless each mapping carries its own.
-            .args(options.compress.then_some(["-z", "--buildid-mmap"]).into_iter().flatten())
+            .args(
+                options
+                    .compress
+                    .then_some(["-z", "--buildid-mmap"])
+                    .into_iter()
+                    .flatten(),
+            )
             .arg("--output")
             .arg(output.partial_path())
             .stdin(Stdio::piped())
@@ -103,7 +113,9 @@ impl Perf {
         };
         let mut reply = [0; 16];
         control.write_all(command.as_bytes()).is_ok()
-            && replies.read(&mut reply).is_ok_and(|_| reply.starts_with(b"ack"))
+            && replies
+                .read(&mut reply)
+                .is_ok_and(|_| reply.starts_with(b"ack"))
     }
 
     fn stop(&mut self) -> Result<(), Error> {

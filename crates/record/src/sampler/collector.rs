@@ -89,9 +89,16 @@ impl<'a> Collector<'a> {
         self.statistics.ends[end as usize] += 1;
         self.statistics.instructions += burst.instructions;
 
-        if !process.space().is_some_and(|space| space.accounts_for(tracee, &burst.new_code)) {
+        if !process
+            .space()
+            .is_some_and(|space| space.accounts_for(tracee, &burst.new_code))
+        {
             let new = Space::read(tracee, &mut self.images).ok()?;
-            let is_kept = |old: &Space| old.regions.iter().all(|region| new.regions.contains(region));
+            let is_kept = |old: &Space| {
+                old.regions
+                    .iter()
+                    .all(|region| new.regions.contains(region))
+            };
             if !process.space().is_none_or(is_kept) {
                 // Or code that comes back would not count as new, nor make us look again.
                 process.code = Code::default();
@@ -101,25 +108,44 @@ impl<'a> Collector<'a> {
         let space = process.space()?;
         self.callers.clear();
         // Where a wild jump leads may be the program's data.
-        if let Some(wild) = burst.branches.iter().position(|branch| space.region(branch.to).is_none()) {
+        if let Some(wild) = burst
+            .branches
+            .iter()
+            .position(|branch| space.region(branch.to).is_none())
+        {
             burst.branches.truncate(wild);
         } else if self.call_stacks {
-            self.callers.extend(unwind::callers(space, &registers, burst.ends_at_entry, memory));
+            self.callers.extend(unwind::callers(
+                space,
+                &registers,
+                burst.ends_at_entry,
+                memory,
+            ));
         }
         (!burst.branches.is_empty()).then_some(())
     }
 
     /// Writes the last burst, after what readers need to know to understand it.
     pub fn write(&mut self, thread: Thread, name: &[u8]) -> io::Result<()> {
-        let (Some(process), Some(last)) = (self.processes.get_mut(&thread.pid), self.burst.branches.last())
-        else {
+        let (Some(process), Some(last)) = (
+            self.processes.get_mut(&thread.pid),
+            self.burst.branches.last(),
+        ) else {
             return Ok(());
         };
         if let Some(new) = process.unwritten.take() {
-            let old = process.written.take().filter(|old| old.program == new.program);
+            let old = process
+                .written
+                .take()
+                .filter(|old| old.program == new.program);
             if old.is_none() {
-                let program = new.program.file_name().unwrap_or_default().as_encoded_bytes();
-                self.writer.exec(thread.pid, &program[..program.len().min(15)])?;
+                let program = new
+                    .program
+                    .file_name()
+                    .unwrap_or_default()
+                    .as_encoded_bytes();
+                self.writer
+                    .exec(thread.pid, &program[..program.len().min(15)])?;
                 process.names.clear();
             }
             let known = old.map(|old| old.regions).unwrap_or_default();
@@ -128,7 +154,11 @@ impl<'a> Collector<'a> {
             }
             process.written = Some(new);
         }
-        if process.names.get(&thread.tid).is_none_or(|known| known != name) {
+        if process
+            .names
+            .get(&thread.tid)
+            .is_none_or(|known| known != name)
+        {
             self.writer.name(thread, name)?;
             process.names.insert(thread.tid, name.to_vec());
         }

@@ -68,7 +68,9 @@ impl Hold {
                 true
             }
             // A thread that calls `execve` takes over the id of the main thread.
-            State::Gone => std::mem::replace(&mut self.tracee.0, self.thread.pid) == self.thread.pid,
+            State::Gone => {
+                std::mem::replace(&mut self.tracee.0, self.thread.pid) == self.thread.pid
+            }
             state => self.handle_stop(state, inspect).unwrap_or_else(|_| {
                 self.phase = Phase::Dying;
                 false

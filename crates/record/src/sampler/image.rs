@@ -11,9 +11,9 @@ use gimli::{
     UnwindSection, X86_64,
 };
 use memmap2::Mmap;
+use object::LittleEndian as Little;
 use object::elf::{self, FileHeader64, ProgramHeader64};
 use object::read::elf::{FileHeader, ProgramHeader};
-use object::LittleEndian as Little;
 use rustc_hash::FxHashMap;
 
 /// Enough of a file to hold its headers and build id, and so to tell it from any other.
@@ -43,7 +43,10 @@ pub struct Image {
 }
 
 impl Image {
-    #[allow(unsafe_code, reason = "a large library's tables take too long to read whole")]
+    #[allow(
+        unsafe_code,
+        reason = "a large library's tables take too long to read whole"
+    )]
     fn open(file: &File) -> Option<Self> {
         // SAFETY: we read the file only while a process runs it, and then it must not change.
         let bytes = unsafe { Mmap::map(file) }.ok()?;
@@ -82,7 +85,12 @@ impl Image {
             let (start, size) = segment.file_range(Little);
             let is_it = segment.p_flags(Little) & elf::PF_X != 0
                 && (start / PAGE * PAGE..start.saturating_add(size)).contains(&offset);
-            is_it.then(|| segment.p_vaddr(Little).wrapping_add(offset).wrapping_sub(start))
+            is_it.then(|| {
+                segment
+                    .p_vaddr(Little)
+                    .wrapping_add(offset)
+                    .wrapping_sub(start)
+            })
         })
     }
 
@@ -90,14 +98,20 @@ impl Image {
     fn bytes_at(&self, address: u64) -> Option<&[u8]> {
         self.loaded_segments().find_map(|segment| {
             let offset = address.checked_sub(segment.p_vaddr(Little))?;
-            segment.data(Little, &*self.bytes).ok()?.get(offset as usize..).filter(|rest| !rest.is_empty())
+            segment
+                .data(Little, &*self.bytes)
+                .ok()?
+                .get(offset as usize..)
+                .filter(|rest| !rest.is_empty())
         })
     }
 
     /// What `.eh_frame` says about a link-time address, if anything.
     pub fn rule(&self, address: u64) -> Option<Rule> {
         let mut rules = self.rules.borrow_mut();
-        *rules.entry(address).or_insert_with(|| self.find_rule(address))
+        *rules
+            .entry(address)
+            .or_insert_with(|| self.find_rule(address))
     }
 
     fn find_rule(&self, address: u64) -> Option<Rule> {
@@ -113,7 +127,13 @@ impl Image {
         let mut context = UnwindContext::new();
         let table = index.table()?;
         let row = table
-            .unwind_info_for_address(&frames, &bases, &mut context, address, EhFrame::cie_from_offset)
+            .unwind_info_for_address(
+                &frames,
+                &bases,
+                &mut context,
+                address,
+                EhFrame::cie_from_offset,
+            )
             .ok()?;
         Some(match (row.cfa(), row.register(X86_64::RA)) {
             (&CfaRule::RegisterAndOffset { register, offset }, RegisterRule::Offset(-8))
@@ -147,7 +167,13 @@ impl Images {
             return Some(image.clone());
         }
         let is_used = |image: &Rc<Image>| Rc::strong_count(image) > 1;
-        if self.by_identity.values().filter(|image| !is_used(image)).count() > MAX_UNUSED {
+        if self
+            .by_identity
+            .values()
+            .filter(|image| !is_used(image))
+            .count()
+            > MAX_UNUSED
+        {
             self.by_identity.retain(|_, image| is_used(image));
         }
         let image = Rc::new(Image::open(&File::open(path).ok()?)?);

@@ -46,12 +46,17 @@ pub fn record(target: Target, output: Output, options: &Options) -> Result<Recor
     let _ = limit.and_then(|(_, hard)| setrlimit(Resource::RLIMIT_NOFILE, hard, hard));
     // On a thread of its own, since the end of a tracer lets go of whatever it still holds.
     let outcome = std::thread::scope(|scope| {
-        let sample = || Sampler::new(supervisor.pid(), &output, options)?.run(&mut supervisor, is_attached);
-        scope.spawn(sample).join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        let sample =
+            || Sampler::new(supervisor.pid(), &output, options)?.run(&mut supervisor, is_attached);
+        scope
+            .spawn(sample)
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     });
     let _ = limit.and_then(|(soft, hard)| setrlimit(Resource::RLIMIT_NOFILE, soft, hard));
 
-    let outcome = outcome.and_then(|statistics| output.keep().map(|()| (Method::LookAhead, statistics)));
+    let outcome =
+        outcome.and_then(|statistics| output.keep().map(|()| (Method::LookAhead, statistics)));
     supervisor.finish(outcome)
 }
 
@@ -79,7 +84,8 @@ impl<'a> Sampler<'a> {
             output,
             threads: Threads::new(pid),
             pace,
-            collector: Collector::new(output.file(), layout).map_err(|error| output.error(error))?,
+            collector: Collector::new(output.file(), layout)
+                .map_err(|error| output.error(error))?,
             held: Vec::new(),
             refused: None,
             write_error: None,
@@ -92,7 +98,10 @@ impl<'a> Sampler<'a> {
         let mut next_round = Instant::now() + self.pace.period().mul_f64(fastrand::f64());
         // A process that we cannot trace will not get better, but a script's next command may.
         while self.write_error.is_none() && !(is_attached && self.is_shut_out()) {
-            match supervisor.sleep(self.nap().min(next_round.saturating_duration_since(Instant::now()))) {
+            match supervisor.sleep(
+                self.nap()
+                    .min(next_round.saturating_duration_since(Instant::now())),
+            ) {
                 Next::Continue => self.advance_held(),
                 Next::Suspend(signal) => {
                     self.let_go();
@@ -109,10 +118,14 @@ impl<'a> Sampler<'a> {
         }
         self.let_go();
 
-        if self.is_shut_out() && let Some(error) = self.refused {
+        if self.is_shut_out()
+            && let Some(error) = self.refused
+        {
             return Err(error);
         }
-        let finished = self.write_error.map_or_else(|| self.collector.finish(), Err);
+        let finished = self
+            .write_error
+            .map_or_else(|| self.collector.finish(), Err);
         Ok(Statistics {
             cpu_time: self.threads.cpu_time,
             recorder_time: own_cpu_time(),
@@ -150,7 +163,9 @@ impl<'a> Sampler<'a> {
             Err(Errno::ESRCH) => return,
             Err(_) => {
                 // A thread that is ending refuses too.
-                if self.collector.statistics.stops == 0 && Status::of(thread.tid).word("VmSize").is_some() {
+                if self.collector.statistics.stops == 0
+                    && Status::of(thread.tid).word("VmSize").is_some()
+                {
                     let (pid, refusal) = (thread.pid, permission::diagnose(thread.tid));
                     self.refused = Some(Error::Forbidden { pid, refusal });
                 }
@@ -169,7 +184,8 @@ impl<'a> Sampler<'a> {
         self.held.retain_mut(|(hold, name)| {
             let (thread, collector) = (hold.thread, &mut self.collector);
             let mut has_burst = false;
-            let is_done = hold.advance(|registers| has_burst = collector.inspect(thread, registers).is_some());
+            let is_done = hold
+                .advance(|registers| has_burst = collector.inspect(thread, registers).is_some());
             if is_done && let Some(pause) = hold.pause {
                 let statistics = &mut collector.statistics;
                 statistics.time_stopped += pause;

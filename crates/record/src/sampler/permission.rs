@@ -15,7 +15,9 @@ pub fn diagnose(tid: u32) -> Refusal {
     let scope = scope.trim().parse().unwrap_or(0);
     match Status::of(tid).number("TracerPid") {
         Some(tracer @ 1..) => Refusal::AlreadyTraced(tracer),
-        _ if !is_privileged && owner.ok() != Some(nix::unistd::geteuid().as_raw()) => Refusal::NotOurs,
+        _ if !is_privileged && owner.ok() != Some(nix::unistd::geteuid().as_raw()) => {
+            Refusal::NotOurs
+        }
         _ if scope == 3 || scope > 0 && !is_privileged => Refusal::Yama(scope),
         _ => Refusal::Sandbox,
     }

@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 use std::fs;
+use std::iter::once;
 use std::ops::Range;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 
@@ -76,29 +77,32 @@ pub struct Transfer {
 
 impl Transfer {
     pub fn cut_short(tracee: Tracee, registers: &user_regs_struct) -> Option<Self> {
-        use libc::{SYS_getrandom, SYS_read, SYS_recvfrom, SYS_sendto, SYS_write};
-        let moved = u64::try_from(registers.rax as i64).ok().filter(|&moved| moved > 0)?;
+        let moved = u64::try_from(registers.rax as i64)
+            .ok()
+            .filter(|&moved| moved > 0)?;
         let (first, second, third) = (registers.rdi, registers.rsi, registers.rdx);
-        let single = |start: u64, length| Some(VecDeque::from([start..start.checked_add(length)?]));
-        let waits_for_all = |flags: u64| {
-            flags as i32 & (libc::MSG_WAITALL | libc::MSG_PEEK) == libc::MSG_WAITALL
-        };
+        let single = |start: u64, length| Some(once(start..start.checked_add(length)?).collect());
+        let waits_for_all =
+            |flags: u64| flags as i32 & (libc::MSG_WAITALL | libc::MSG_PEEK) == libc::MSG_WAITALL;
         let (call, flags, rest) = match registers.orig_rax as i64 {
-            call @ (SYS_write | SYS_read) => (call, 0, single(second, third)?),
-            SYS_sendto => (SYS_sendto, registers.r10, single(second, third)?),
-            SYS_recvfrom if waits_for_all(registers.r10) => {
-                (SYS_recvfrom, registers.r10, single(second, third)?)
+            call @ (libc::SYS_write | libc::SYS_read) => (call, 0, single(second, third)?),
+            libc::SYS_sendto => (libc::SYS_sendto, registers.r10, single(second, third)?),
+            libc::SYS_recvfrom if waits_for_all(registers.r10) => {
+                (libc::SYS_recvfrom, registers.r10, single(second, third)?)
             }
-            SYS_getrandom => (SYS_getrandom, third, single(first, second)?),
-            libc::SYS_writev => (SYS_write, 0, buffers(tracee, [second, third])?),
-            libc::SYS_sendmsg => (SYS_sendto, third, message_buffers(tracee, second)?),
+            libc::SYS_getrandom => (libc::SYS_getrandom, third, single(first, second)?),
+            libc::SYS_writev => (libc::SYS_write, 0, buffers(tracee, [second, third])?),
+            libc::SYS_sendmsg => (libc::SYS_sendto, third, message_buffers(tracee, second)?),
             libc::SYS_recvmsg if waits_for_all(third) => {
-                (SYS_recvfrom, third, message_buffers(tracee, second)?)
+                (libc::SYS_recvfrom, third, message_buffers(tracee, second)?)
             }
             _ => return None,
         };
         let mut transfer = Self {
-            result: user_regs_struct { rax: 0, ..*registers },
+            result: user_regs_struct {
+                rax: 0,
+                ..*registers
+            },
             call,
             flags,
             rest,
@@ -196,7 +200,14 @@ fn is_stream(tid: u32, descriptor: i32) -> bool {
     let key = c"system.sockprotoname";
     let mut name = [0_u8; 32];
     // SAFETY: both strings end in a zero, and the kernel writes at most `name.len()` bytes.
-    unsafe { libc::getxattr(path.as_ptr().cast(), key.as_ptr(), name.as_mut_ptr().cast(), name.len()) };
+    unsafe {
+        libc::getxattr(
+            path.as_ptr().cast(),
+            key.as_ptr(),
+            name.as_mut_ptr().cast(),
+            name.len(),
+        )
+    };
     name.starts_with(b"TCP") || name.starts_with(b"UNIX-STREAM")
 }
 
@@ -212,7 +223,9 @@ fn buffers(tracee: Tracee, [array, count]: [u64; 2]) -> Option<VecDeque<Range<u6
         let [start, length] = read_pair(tracee, array + 16 * index)?;
         Some(start..start.checked_add(length)?)
     };
-    (0..count.min(libc::UIO_MAXIOV as u64)).map(buffer).collect()
+    (0..count.min(libc::UIO_MAXIOV as u64))
+        .map(buffer)
+        .collect()
 }
 
 fn message_buffers(tracee: Tracee, header: u64) -> Option<VecDeque<Range<u64>>> {

@@ -48,13 +48,17 @@ impl Region {
             length: self.range.end - self.range.start,
             file_offset: self.file_offset,
             path: &self.path,
-            build_id: self.file.as_ref().and_then(|file| file.image.build_id.as_deref()),
+            build_id: self
+                .file
+                .as_ref()
+                .and_then(|file| file.image.build_id.as_deref()),
         }
     }
 
     pub fn rule(&self, address: u64) -> Option<Rule> {
         let file = self.file.as_ref()?;
-        file.image.rule(file.link_address.wrapping_add(address - self.range.start))
+        file.image
+            .rule(file.link_address.wrapping_add(address - self.range.start))
     }
 }
 
@@ -91,16 +95,27 @@ impl Space {
             let open = |place: PathBuf| {
                 let image = images.get(&place)?;
                 let link_address = image.address_of(line.file_offset)?;
-                Some(MappedFile { image, head, link_address }).filter(|file| file.is_mapped(tracee))
+                Some(MappedFile {
+                    image,
+                    head,
+                    link_address,
+                })
+                .filter(|file| file.is_mapped(tracee))
             };
             let file = line.path.strip_prefix("/").ok().and_then(|path| {
-                [directory.join("root").join(path), directory.join("exe")].into_iter().find_map(open)
+                [directory.join("root").join(path), directory.join("exe")]
+                    .into_iter()
+                    .find_map(open)
             });
             let is_anonymous = line.path.as_os_str().is_empty();
             regions.push(Region {
                 range: line.range,
                 file_offset: line.file_offset,
-                path: if is_anonymous { "//anon".into() } else { line.path.to_owned() },
+                path: if is_anonymous {
+                    "//anon".into()
+                } else {
+                    line.path.to_owned()
+                },
                 file,
             });
         }
@@ -112,8 +127,14 @@ impl Space {
     }
 
     fn index_of(&self, address: u64) -> Option<usize> {
-        let index = self.regions.partition_point(|region| region.range.end <= address);
-        self.regions.get(index)?.range.contains(&address).then_some(index)
+        let index = self
+            .regions
+            .partition_point(|region| region.range.end <= address);
+        self.regions
+            .get(index)?
+            .range
+            .contains(&address)
+            .then_some(index)
     }
 
     pub fn region(&self, address: u64) -> Option<&Region> {
@@ -157,7 +178,9 @@ impl<'a> Line<'a> {
             range: hex(range.next()?)?..hex(range.next()?)?,
             is_executable: permissions.contains(&b'x'),
             file_offset: hex(offset)?,
-            path: Path::new(OsStr::from_bytes(path.strip_suffix(b" (deleted)").unwrap_or(path))),
+            path: Path::new(OsStr::from_bytes(
+                path.strip_suffix(b" (deleted)").unwrap_or(path),
+            )),
         })
     }
 }

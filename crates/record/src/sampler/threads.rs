@@ -43,7 +43,9 @@ impl Stat {
         let line = &buffer[..length];
         let open = line.iter().position(|&byte| byte == b'(')?;
         let close = line.iter().rposition(|&byte| byte == b')')?;
-        let mut fields = str::from_utf8(&line[close + 1..]).ok()?.split_ascii_whitespace();
+        let mut fields = str::from_utf8(&line[close + 1..])
+            .ok()?
+            .split_ascii_whitespace();
         Some(Self {
             name: line[open + 1..close].to_vec(),
             is_runnable: fields.next()? == "R",
@@ -70,7 +72,8 @@ fn numbers(file: &File) -> Option<Vec<u64>> {
 
 impl Watched {
     fn open(thread: Thread, is_newborn: bool) -> Option<Self> {
-        let open = |name| File::open(format!("/proc/{}/task/{}/{name}", thread.pid, thread.tid)).ok();
+        let open =
+            |name| File::open(format!("/proc/{}/task/{}/{name}", thread.pid, thread.tid)).ok();
         Some(Self {
             thread,
             stat: open("stat")?,
@@ -99,7 +102,8 @@ impl Watched {
     fn has_own_tracer(&self, known: &Threads) -> bool {
         self.children().any(|child| {
             let stat = || Stat::read(&File::open(format!("/proc/{child}/stat")).ok()?);
-            !known.processes.contains_key(&child) && stat().is_some_and(|stat| stat.exit_signal == 0)
+            !known.processes.contains_key(&child)
+                && stat().is_some_and(|stat| stat.exit_signal == 0)
         })
     }
 }
@@ -130,8 +134,12 @@ impl Threads {
             return;
         };
         for tid in entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok()) {
-            let is_known = self.processes.get(&pid).is_some_and(|tids| tids.contains(&tid));
-            if !is_known && let Some(mut watched) = Watched::open(Thread { pid, tid }, are_newborn) {
+            let is_known = self
+                .processes
+                .get(&pid)
+                .is_some_and(|tids| tids.contains(&tid));
+            if !is_known && let Some(mut watched) = Watched::open(Thread { pid, tid }, are_newborn)
+            {
                 self.processes.entry(pid).or_default().insert(tid);
                 self.add_children(&watched, are_newborn);
                 if !are_newborn {
@@ -143,8 +151,10 @@ impl Threads {
     }
 
     fn add_children(&mut self, parent: &Watched, are_newborn: bool) {
-        self.tracing_themselves.retain(|thread| *thread != parent.thread);
-        let is_new = |child: &u32| !self.processes.contains_key(child) && *child != std::process::id();
+        self.tracing_themselves
+            .retain(|thread| *thread != parent.thread);
+        let is_new =
+            |child: &u32| !self.processes.contains_key(child) && *child != std::process::id();
         let children: Vec<_> = parent.children().filter(is_new).collect();
         if !children.is_empty() && parent.has_own_tracer(self) {
             self.tracing_themselves.push(parent.thread);
@@ -202,7 +212,10 @@ impl Threads {
         is_due &= watched.credit > -leeway;
         if is_due {
             self.add_children(&watched, true);
-            is_due = !self.tracing_themselves.iter().any(|other| other.pid == thread.pid);
+            is_due = !self
+                .tracing_themselves
+                .iter()
+                .any(|other| other.pid == thread.pid);
             watched.credit -= period.as_secs_f64();
         }
         if stat.is_runnable || has_run && progress.is_some() {

@@ -1,6 +1,9 @@
 //! The ptrace calls. See `ptrace(2)`.
 
-#![allow(unsafe_code, reason = "nix lacks real-time signals and the XSAVE register set")]
+#![allow(
+    unsafe_code,
+    reason = "nix lacks real-time signals and the XSAVE register set"
+)]
 
 use std::io::IoSliceMut;
 
@@ -97,7 +100,12 @@ impl Tracee {
             };
             // SAFETY: the kernel writes at most `iov_len` bytes to `area`.
             Errno::result(unsafe {
-                libc::ptrace(libc::PTRACE_GETREGSET, self.0, set as usize, &raw mut vector)
+                libc::ptrace(
+                    libc::PTRACE_GETREGSET,
+                    self.0,
+                    set as usize,
+                    &raw mut vector,
+                )
             })
         };
         fetch(NT_X86_XSTATE).or_else(|_| fetch(libc::NT_PRFPREG))?;

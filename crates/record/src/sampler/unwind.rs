@@ -27,17 +27,43 @@ pub fn callers<'a>(
     is_at_entry: bool,
     memory: &'a mut Memory,
 ) -> impl Iterator<Item = u64> + 'a {
-    let rule_at = |address| Some(space.region(address)?.rule(address).unwrap_or(BY_FRAME_POINTER));
-    let mut rule = if is_at_entry { Some(AT_ENTRY) } else { rule_at(registers.rip) };
+    let rule_at = |address| {
+        Some(
+            space
+                .region(address)?
+                .rule(address)
+                .unwrap_or(BY_FRAME_POINTER),
+        )
+    };
+    let mut rule = if is_at_entry {
+        Some(AT_ENTRY)
+    } else {
+        rule_at(registers.rip)
+    };
     let mut stack_pointer = registers.stack_pointer();
     let mut frame_pointer = registers.frame_pointer();
     let next = move || {
-        let Rule::Frame { from_frame_pointer, offset, saved_frame_pointer } = rule? else {
+        let Rule::Frame {
+            from_frame_pointer,
+            offset,
+            saved_frame_pointer,
+        } = rule?
+        else {
             return None;
         };
-        let base = if from_frame_pointer { frame_pointer } else { stack_pointer };
-        stack_pointer = base.checked_add_signed(offset).filter(|&above| above > stack_pointer)?;
-        let mut load = |offset| memory.load(stack_pointer.wrapping_add_signed(offset), 8).ok();
+        let base = if from_frame_pointer {
+            frame_pointer
+        } else {
+            stack_pointer
+        };
+        stack_pointer = base
+            .checked_add_signed(offset)
+            .filter(|&above| above > stack_pointer)?;
+        let mut load = |offset| {
+            memory
+                .load(stack_pointer.wrapping_add_signed(offset), 8)
+                .ok()
+        };
         if let Some(offset) = saved_frame_pointer {
             frame_pointer = load(offset)?;
         }

@@ -80,8 +80,12 @@ impl Supervisor {
 
     /// Sleeps until something happens to a child or a traced thread, or for at most `timeout`.
     pub fn sleep(&mut self, timeout: Duration) -> Next {
-        let until = self.deadline.into_iter().fold(self.next_check, Instant::min);
-        let signal = (self.signals).wait(timeout.min(until.saturating_duration_since(Instant::now())));
+        let until = self
+            .deadline
+            .into_iter()
+            .fold(self.next_check, Instant::min);
+        let signal =
+            (self.signals).wait(timeout.min(until.saturating_duration_since(Instant::now())));
         let mut next = signal.map_or(Next::Continue, |signal| self.handle(signal));
 
         let now = Instant::now();

@@ -27,7 +27,10 @@ impl Signals {
     pub fn block() -> io::Result<Self> {
         // What `nohup` or a shell has made us ignore is none of our business.
         let ignored = Status::of(std::process::id()).signals("SigIgn");
-        let taken: SigSet = (TAKEN.into_iter().filter(|&signal| ignored & bit(signal) == 0)).collect();
+        let taken: SigSet = (TAKEN
+            .into_iter()
+            .filter(|&signal| ignored & bit(signal) == 0))
+        .collect();
         let old_mask = taken.thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
         Ok(Self { taken, old_mask })
     }
@@ -37,7 +40,8 @@ impl Signals {
         let timeout = TimeSpec::from_duration(timeout);
         let no_details = std::ptr::null_mut();
         // SAFETY: the set and the timeout outlive the call, and the details are optional.
-        let number = unsafe { libc::sigtimedwait(self.taken.as_ref(), no_details, timeout.as_ref()) };
+        let number =
+            unsafe { libc::sigtimedwait(self.taken.as_ref(), no_details, timeout.as_ref()) };
         Signal::try_from(number).ok()
     }
 }

@@ -41,7 +41,12 @@ pub fn lower(instruction: &Instruction, op: &Op) -> Option<Semantics> {
         Tzcnt => computing!(op, [1], count_zeros::<false>),
         Bsr => specialise!(op, scan, true),
         Bsf => specialise!(op, scan, false),
-        Andn => computing!(op, [1, 2], |a: u64, b, bits, flags| bmi(!a & b, false, bits, flags)),
+        Andn => computing!(op, [1, 2], |a: u64, b, bits, flags| bmi(
+            !a & b,
+            false,
+            bits,
+            flags
+        )),
         Blsi => computing!(op, [1], isolate_lowest),
         Blsr => computing!(op, [1], clear_lowest),
         Blsmsk => computing!(op, [1], mask_to_lowest),

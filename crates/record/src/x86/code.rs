@@ -65,7 +65,7 @@ pub struct Code {
 impl Code {
     /// Builds the decoder's tables, which takes too long to do while a thread is stopped.
     pub fn warm_up() {
-        let _ = Decoder::new(64, &[0x90], DecoderOptions::NONE).decode();
+        let _ = decoder(&[], 0).decode();
     }
 
     /// Makes every block subject to a new check.
@@ -94,7 +94,7 @@ impl Code {
         let first = self.block(id).effects.unwrap_or_else(|| {
             let mut factory = InstructionInfoFactory::new();
             let start = self.block(id).start;
-            let effects: Vec<_> = Decoder::with_ip(64, self.bytes(id), start, DecoderOptions::NONE)
+            let effects: Vec<_> = decoder(self.bytes(id), start)
                 .into_iter()
                 .map(|instruction| Effects::of(&instruction, &mut factory))
                 .collect();
@@ -181,7 +181,7 @@ impl Code {
         }
 
         let bytes = &self.bytes[first_byte..];
-        let mut decoder = Decoder::with_ip(64, bytes, start, DecoderOptions::NONE);
+        let mut decoder = decoder(bytes, start);
         let (mut length, mut last_offset, mut cycles) = (0, 0, 0);
         let mut transfer = Transfer::None;
         while length < within && transfer == Transfer::None {
@@ -216,6 +216,12 @@ impl Code {
         });
         Some(id)
     }
+}
+
+/// Intel and AMD differ on branches with an operand-size prefix. Read as AMD reads them, they are
+/// 16-bit branches, which we do not interpret.
+pub fn decoder(bytes: &[u8], address: u64) -> Decoder<'_> {
+    Decoder::with_ip(64, bytes, address, DecoderOptions::AMD)
 }
 
 fn cycles_of(_: Mnemonic) -> u16 {

@@ -15,6 +15,9 @@ mod string;
 mod unknown;
 mod vector;
 
+#[cfg(test)]
+mod tests;
+
 use reheat_trace::write::{Branch, MAX_BRANCHES};
 
 pub use code::Code;
@@ -78,7 +81,8 @@ fn run(machine: &mut Machine, code: &mut Code, burst: &mut Burst) -> End {
         let may_end = matches!(arrival, Transfer::Conditional | Transfer::Return);
         let grace = u64::from(!may_end || code.block(id).is_epilogue());
         if machine.cycles >= machine.cycle_limit + grace * GRACE_CYCLES
-            || burst.branches.len() + GRACE_BRANCHES >= MAX_BRANCHES + grace as usize * GRACE_BRANCHES
+            || burst.branches.len() + GRACE_BRANCHES
+                >= MAX_BRANCHES + grace as usize * GRACE_BRANCHES
         {
             return End::Length;
         }

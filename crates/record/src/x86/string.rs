@@ -22,7 +22,10 @@ pub fn lower(instruction: &Instruction, op: &mut Op) -> Option<Semantics> {
         return None;
     }
     op.operands[0] = Operand::register(RAX, instruction.memory_size().size() as u8);
-    let prefixes = (instruction.has_repe_prefix(), instruction.has_repne_prefix());
+    let prefixes = (
+        instruction.has_repe_prefix(),
+        instruction.has_repne_prefix(),
+    );
     Some(match (instruction.mnemonic(), prefixes) {
         (Movsb | Movsw | Movsd | Movsq, (false, false)) => fill::<true, false>,
         (Movsb | Movsw | Movsd | Movsq, (true, false)) => fill::<true, true>,

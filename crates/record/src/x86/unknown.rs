@@ -53,7 +53,8 @@ impl Unknown {
 
     fn forget(&mut self, range: Range<u64>) -> Outcome {
         self.learn(&range);
-        let touches = |other: &&mut Range<u64>| other.end == range.start || other.start == range.end;
+        let touches =
+            |other: &&mut Range<u64>| other.end == range.start || other.start == range.end;
         match self.memory.iter_mut().find(touches) {
             Some(other) => *other = other.start.min(range.start)..other.end.max(range.end),
             None => self.memory.push(range),
@@ -74,8 +75,8 @@ pub struct Effects {
     replaces: RegisterSet,
     flags_written: u8,
     memory: Vec<UsedMemory>,
-    /// Whether `memory` falls short of what it touches.
-    reaches_further: bool,
+    /// Whether it touches other bytes than those of `memory`.
+    memory_is_inexact: bool,
     /// What a push or a pop adds to the stack pointer.
     stack_change: i32,
     /// Whether the above is all that it does.
@@ -112,8 +113,12 @@ impl Effects {
         }
         effects.flags_written = flags::from_iced(instruction.rflags_modified());
         effects.memory = info.used_memory().to_vec();
-        effects.reaches_further = effects.memory.iter().any(|used| used.memory_size().size() == 0)
+        effects.memory_is_inexact = effects
+            .memory
+            .iter()
+            .any(|used| used.memory_size().size() == 0)
             || instruction.is_string_instruction()
+            || matches!(mnemonic, Vmaskmovps | Vmaskmovpd | Vpmaskmovd | Vpmaskmovq)
             || matches!(mnemonic, Bt | Bts | Btr | Btc)
                 && instruction.op0_kind() == OpKind::Memory
                 && instruction.op1_kind() == OpKind::Register;
@@ -123,7 +128,7 @@ impl Effects {
         let pops_oddly = mnemonic == Pop
             && (instruction.op0_kind() == OpKind::Memory
                 || instruction.op0_register().full_register() == Register::RSP);
-        effects.can_be_skipped = !(effects.reaches_further || writes_segment || pops_oddly)
+        effects.can_be_skipped = !(effects.memory_is_inexact || writes_segment || pops_oddly)
             && only_computes(instruction);
         effects
     }
@@ -140,15 +145,17 @@ fn only_computes(instruction: &Instruction) -> bool {
             || matches!(feature, AES | PCLMULQDQ | SHA | GFNI | CPUID)
             || matches!(feature, TSC | RDTSCP | RDPID | RDRAND | RDSEED)
     };
-    let is_vector = matches!(instruction.encoding(), EncodingKind::VEX | EncodingKind::EVEX);
+    let is_vector = matches!(
+        instruction.encoding(),
+        EncodingKind::VEX | EncodingKind::EVEX
+    );
     (is_vector || instruction.cpuid_features().iter().all(is_ordinary))
         && instruction.flow_control() == FlowControl::Next
         && !instruction.is_privileged()
         && instruction.rflags_modified() & RflagsBits::DF == 0
-        && !matches!(
-            instruction.mnemonic(),
-            Mnemonic::Ldmxcsr | Mnemonic::Vldmxcsr | Mnemonic::Enter
-        )
+        && !matches!(instruction.mnemonic(), Mnemonic::Ldmxcsr | Mnemonic::Vldmxcsr | Mnemonic::Enter)
+        // These trap, and the kernel may or may not emulate them.
+        && !matches!(instruction.mnemonic(), Mnemonic::Sldt | Mnemonic::Smsw | Mnemonic::Str | Mnemonic::Sgdt | Mnemonic::Sidt)
 }
 
 fn may_write(access: OpAccess) -> bool {
@@ -186,7 +193,7 @@ fn place(machine: &Machine, used: &UsedMemory) -> Option<Range<u64>> {
 pub fn execute(machine: &mut Machine, op: &Op, effects: &Effects) -> Outcome {
     let unknown = &machine.registers.unknown;
     let mut is_computable = unknown.registers & effects.reads == 0
-        && (!effects.reaches_further || unknown.memory.is_empty());
+        && (!effects.memory_is_inexact || unknown.memory.is_empty());
     let mut stored = None;
     for used in &effects.memory {
         let place = place(machine, used);

@@ -59,13 +59,20 @@ pub struct Args {
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    duration.filter(|duration| !duration.is_zero()).ok_or("expected a number of seconds above 0")
+    let duration = text
+        .parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration
+        .filter(|duration| !duration.is_zero())
+        .ok_or("expected a number of seconds above 0")
 }
 
 fn percent(text: &str) -> Result<f64, &'static str> {
     let percent = text.trim_end_matches('%').parse().ok();
-    percent.filter(|&percent| percent > 0.0 && percent <= 100.0).ok_or("expected a number above 0, up to 100")
+    percent
+        .filter(|&percent| percent > 0.0 && percent <= 100.0)
+        .ok_or("expected a number above 0, up to 100")
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -108,10 +115,14 @@ pub fn with_fix(error: Error) -> anyhow::Error {
         Error::Forbidden { refusal, .. } => match refusal {
             Refusal::AlreadyTraced(_) => "detach the debugger or tracer, or use --with-perf",
             Refusal::NotOurs => "run reheat as root or with CAP_SYS_PTRACE",
-            Refusal::Yama(1) => "start the program with `reheat record -- COMMAND`, or run reheat as root",
+            Refusal::Yama(1) => {
+                "start the program with `reheat record -- COMMAND`, or run reheat as root"
+            }
             Refusal::Yama(2) => "run reheat as root, or use --with-perf",
             Refusal::Yama(_) => "this setting lasts until the next boot; use --with-perf",
-            Refusal::Sandbox => "allow ptrace (for Docker, --cap-add SYS_PTRACE), or use --with-perf",
+            Refusal::Sandbox => {
+                "allow ptrace (for Docker, --cap-add SYS_PTRACE), or use --with-perf"
+            }
         },
         Error::Write { source, .. } => match source.kind() {
             ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => {
@@ -136,7 +147,9 @@ fn summary(recording: &Recording, output: &Path) -> String {
             statistics.cpu_time.as_secs_f64(),
         ),
         Method::PerfBranches => format!("perf wrote branch records to {output}"),
-        Method::PerfTimer => format!("perf found no branch hardware, and wrote timer samples to {output}"),
+        Method::PerfTimer => {
+            format!("perf found no branch hardware, and wrote timer samples to {output}")
+        }
     }
 }
 

@@ -98,6 +98,7 @@ impl<W: Write + Seek> Writer<W> {
         if self.batch.len() < at_least {
             return Ok(());
         }
+        records::finished_round(&mut self.batch)?;
         match &mut self.compressor {
             Some(compressor) => compressor.write(&self.batch, &mut self.output)?,
             None => self.output.write_all(&self.batch)?,

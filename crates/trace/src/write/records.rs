@@ -17,6 +17,7 @@ pub(super) const USER: u16 = 2;
 const COMM: u32 = 3;
 const SAMPLE: u32 = 9;
 const MMAP2: u32 = 10;
+const FINISHED_ROUND: u32 = 68;
 
 /// A thread and the process that it belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,6 +93,11 @@ pub(super) fn record(
     };
     bytes[start + 6..start + 8].copy_from_slice(&size.to_le_bytes());
     Ok(())
+}
+
+/// Lets readers that sort records by time pass on those that they hold.
+pub(super) fn finished_round(bytes: &mut Vec<u8>) -> io::Result<()> {
+    record(bytes, FINISHED_ROUND, 0, |_| ())
 }
 
 pub(super) fn name(bytes: &mut Vec<u8>, thread: Thread, name: &[u8], exec: bool) -> io::Result<()> {
