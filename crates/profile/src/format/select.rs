@@ -31,7 +31,8 @@ impl Profile {
     /// Reads what a compiler needs for a module that has the functions `wanted`, under their
     /// [canonical names](crate::canonical_name): their top-level records, or every context that
     /// passes through one of them. The flavour, summary and symbol list are those of the whole
-    /// profile, and names have ids in sorted order.
+    /// profile, and names have ids in sorted order. If there is a symbol list, the names also include
+    /// each wanted one that the file mentions anywhere, even only as a callee of other functions.
     ///
     /// The extensible binary format has an index, so other functions are not even parsed. No thread
     /// outlives the call.
@@ -75,19 +76,21 @@ impl Profile {
                 .chain([function.name()])
                 .any(|name| wanted.contains(&name))
         });
-        let names = adopt_names(&mut self.records, |name| Ok(self.names.spelling(name)));
+        let names = adopt_names(&mut self.records, wanted, |name| {
+            Ok(self.names.spelling(name))
+        });
         self.names = names.expect("the names are checked already");
         self.summary = summary.into();
         self
     }
 }
 
-/// Makes a sorted table of just the names that `records` use, and renames them to it.
+/// Makes a sorted table of the `used` names and those that `records` use, and renames them to it.
 pub(super) fn adopt_names<'a>(
     records: &mut [Record],
+    mut used: FxHashSet<Name>,
     spelling: impl Fn(Name) -> Result<Spelling<'a>, Problem>,
 ) -> Result<Names, Problem> {
-    let mut used = FxHashSet::default();
     for record in &*records {
         record.for_each_name(|name| _ = used.insert(name));
     }

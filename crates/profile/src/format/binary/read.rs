@@ -96,12 +96,26 @@ pub fn read_extensible(bytes: &[u8], wanted: Option<&[&str]>, release: Release) 
     decoder.metadata(find(kind::METADATA).load(bytes)?.cursor(), &mut records)?;
 
     let mut records: Vec<Record> = records.into_iter().map(|(_, record)| record).collect();
-    let names = match wanted {
-        Some(_) => adopt_names(&mut records, |name| table.spelling(name)),
+    let symbols = read_symbols(&find(kind::SYMBOLS), bytes)?;
+    let names = match &wanted {
+        Some(wanted) => {
+            // A listed symbol is cold only if no record names it. Otherwise this search is spared.
+            let searched = if symbols.is_empty() {
+                0
+            } else {
+                table.len() as u32
+            };
+            let mentioned = (0..searched)
+                .map(Name)
+                .filter(|&name| table.is_wanted(name, wanted));
+            adopt_names(&mut records, mentioned.collect(), |name| {
+                table.spelling(name)
+            })
+        }
         None => intern_all(&table, &mut records, release),
     };
     let names = names.map_err(|problem| name_bytes.cursor().error(problem))?;
-    let symbols = read_symbols(&find(kind::SYMBOLS), bytes)?;
+
     release(bytes);
 
     let mut profile = Profile::assemble(names, records, header.flavour);
