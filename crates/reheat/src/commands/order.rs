@@ -33,7 +33,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let profile = input::read_profile(&args.profile)?;
     let names = profile.names();
     let order = ProfiledCalls::of(&profile).callers_first(names, args.policy.into());
-    output::write_with(Path::new("-"), |out| {
+    output::print_with(Path::new("-"), |out| {
         for name in order {
             if args.demangle {
                 writeln!(out, "{}", demangle::readable(names, name))?;
