@@ -35,6 +35,26 @@ impl ProfiledCalls {
         graph
     }
 
+    /// Like [`of`](Self::of), for a profile that has been edited as a tree.
+    pub fn of_tree(tree: &Tree, contexts: bool) -> Self {
+        if contexts {
+            return Self::of_contexts(tree);
+        }
+        let mut graph = Self::default();
+        for caller in tree.roots().flat_map(|root| tree.descendants(root)) {
+            let caller = &tree[caller];
+            graph.add_function(caller.name());
+            for target in caller.lines().flat_map(|line| line.targets) {
+                graph.add_call(caller.name(), target.name, target.count);
+            }
+            for (_, callee) in caller.children() {
+                let weight = tree.head_estimate(callee, false);
+                graph.add_call(caller.name(), tree[callee].name(), weight);
+            }
+        }
+        graph
+    }
+
     /// The calls in a trie of contexts.
     ///
     /// Call targets give weights but no edges: recursion is cut out of contexts, so a target can
