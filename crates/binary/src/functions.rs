@@ -271,6 +271,13 @@ impl<'a> Part<'a> {
             if let Some(row) = rows.peek().filter(|row| row.range.start <= address) {
                 (place.line, place.discriminator) = (row.line, row.discriminator);
             }
+            // Code from a function without a name counts for the line that calls it.
+            while let Some(scope) = self.scopes.get(place.scope as usize)
+                && let (true, Some(parent)) = (scope.name.is_empty(), scope.parent)
+            {
+                (place.scope, place.line) = (parent, scope.call_line);
+                place.discriminator = scope.call_discriminator;
+            }
         }
     }
 }

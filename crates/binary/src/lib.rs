@@ -26,7 +26,7 @@ pub use error::Error;
 pub use functions::{Function, FunctionId, Functions, Part, Place, Scope};
 pub use probes::{Inlinee, InlineeId, Probe, ProbeError, ProbeSections, Probes};
 pub use store::Store;
-pub use symbols::{Symbol, Symbols};
+pub use symbols::{Symbol, Symbols, is_rust};
 
 use dwarf::DebugInfo;
 use elf::Elf;

@@ -67,6 +67,14 @@ pub(crate) fn without_coroutine_suffix(name: &str) -> &str {
         .unwrap_or(name)
 }
 
+/// Whether a symbol is mangled in either of Rust's ways.
+pub fn is_rust(name: &str) -> bool {
+    let hash = name
+        .strip_suffix('E')
+        .and_then(|name| name.get(name.len().checked_sub(19)?..));
+    name.starts_with("_R") || hash.is_some_and(|hash| hash.starts_with("17h"))
+}
+
 /// The symbols of a binary.
 pub struct Symbols<'a> {
     table: Table<'a>,

@@ -47,7 +47,11 @@ impl<'a> DebugInfo<'a> {
             let declaration = self.declaration(unit, &attributes)?;
             let scope = tree.scopes.len() as u32;
             tree.scopes.push(Scope {
-                name: declaration.name,
+                // A path through a function without a name cannot be written down.
+                name: match parent {
+                    Some(parent) if tree.scopes[parent as usize].name.is_empty() => "",
+                    _ => declaration.name,
+                },
                 first_line: declaration.first_line,
                 parent,
                 call_line: attributes.call_line,

@@ -8,7 +8,7 @@ use md5::{Digest, Md5};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::elf::Elf;
-use crate::{Address, Binary, Code, Error, Functions, Kind, Symbol};
+use crate::{Address, Binary, Code, Error, Functions, Kind, Symbol, is_rust};
 pub use format::ProbeError;
 use format::{Descriptor, RawProbe, Tree};
 
@@ -192,14 +192,6 @@ impl<'a> Probes<'a> {
             }
         }
     }
-}
-
-/// Whether a symbol is mangled in either of Rust's ways.
-fn is_rust(name: &str) -> bool {
-    let hash = name
-        .strip_suffix('E')
-        .and_then(|name| name.get(name.len().checked_sub(19)?..));
-    name.starts_with("_R") || hash.is_some_and(|hash| hash.starts_with("17h"))
 }
 
 /// Finds the symbol that a tree's addresses are relative to.
