@@ -71,6 +71,13 @@ impl Growth {
         max: 10_000,
     };
 
+    /// No limit.
+    pub const UNLIMITED: Self = Self {
+        min: u64::MAX,
+        max: u64::MAX,
+        ..Self::LLVM
+    };
+
     /// The size at which inlining into a function of `size` stops.
     pub fn limit(self, size: u64) -> u64 {
         size.saturating_mul(self.factor).min(self.max).max(self.min)

@@ -1,0 +1,1 @@
+//! The loader, driven by a compiler that lives in memory.
