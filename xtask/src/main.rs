@@ -3,6 +3,7 @@
 mod bench;
 mod compare;
 mod demo;
+mod dist;
 mod setup;
 mod table;
 mod test;
@@ -19,6 +20,8 @@ enum Task {
     Test,
     /// Optimise SQLite, and show the gain
     Demo,
+    /// Build the release archive
+    Dist(dist::Args),
     /// Time the programs that reheat optimises, or one part of reheat, beside its peers
     Bench(bench::Args),
     /// Compare reheat's results with LLVM's
@@ -30,6 +33,7 @@ fn main() -> anyhow::Result<ExitCode> {
     match Task::parse() {
         Task::Test => test::run(),
         Task::Demo => demo::run(),
+        Task::Dist(args) => dist::run(args),
         Task::Bench(args) => bench::run(args),
         Task::Compare(subject) => compare::run(subject),
     }

@@ -101,13 +101,7 @@ fn root() -> Result<PathBuf> {
     Ok(root.canonicalize()?)
 }
 
-/// A copy of the directory `original`, at a path that depends only on its content.
-pub fn copy_of(name: &str, original: &Path) -> Result<PathBuf> {
-    let key = Key::new(format!("{name}-driver")).content(original)?;
-    key.directory(|copy| copy_tree(original, copy))
-}
-
-fn copy_tree(from: &Path, to: &Path) -> Result<()> {
+pub fn copy_tree(from: &Path, to: &Path) -> Result<()> {
     fs::create_dir_all(to)?;
     for entry in sorted_entries(from)? {
         let copy = to.join(entry.strip_prefix(from)?);

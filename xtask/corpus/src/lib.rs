@@ -35,6 +35,8 @@ pub struct Program {
     /// Also the name of its executable.
     pub name: &'static str,
     recipe: Recipe,
+    /// The same program, from releases about a year older.
+    older: Option<Recipe>,
     train: Input,
     test: Input,
 }
@@ -62,8 +64,9 @@ pub enum Workload {
 #[derive(Clone, Copy)]
 enum Recipe {
     Clang(clang::Recipe),
-    /// A cargo package of ours, whose dependencies do the work.
-    Cargo,
+    /// A cargo package of ours, whose dependencies do the work. These replace the versions in its
+    /// lock file, in order.
+    Cargo(&'static [Package]),
 }
 
 /// The first argument of a program.
@@ -85,11 +88,19 @@ impl Program {
         })
     }
 
+    /// The program as it was about a year earlier, to take a stale profile from.
+    pub fn older(&self) -> Result<Program> {
+        let recipe = self
+            .older
+            .with_context(|| format!("no older release of {} is set up", self.name))?;
+        Ok(Program { recipe, ..*self })
+    }
+
     /// The language that it is written in.
     pub fn language(&self) -> Language {
         match self.recipe {
             Recipe::Clang(recipe) => recipe.language,
-            Recipe::Cargo => Language::Rust,
+            Recipe::Cargo(_) => Language::Rust,
         }
     }
 
@@ -97,14 +108,19 @@ impl Program {
     pub fn sources(&self) -> Result<Sources> {
         match self.recipe {
             Recipe::Clang(recipe) => recipe.sources(&self.driver()?),
-            Recipe::Cargo => bail!("{} is built by cargo", self.name),
+            Recipe::Cargo(_) => bail!("{} is built by cargo", self.name),
         }
     }
 
     /// Our part of the program: a directory with its `main`, or its whole cargo package. This is a
     /// copy in the cache, so that executables do not depend on where the project is checked out.
     pub fn driver(&self) -> Result<PathBuf> {
-        cache::copy_of(self.name, &own_directory().join("programs").join(self.name))
+        let original = own_directory().join("programs").join(self.name);
+        let key = Key::new(format!("{}-driver", self.name)).content(&original)?;
+        match self.recipe {
+            Recipe::Cargo(versions @ [_, ..]) => rust::downgraded(key, &original, versions),
+            _ => key.directory(|copy| cache::copy_tree(&original, copy)),
+        }
     }
 
     /// Builds an optimised executable and returns its path.
@@ -115,7 +131,7 @@ impl Program {
         let flags: Vec<&OsStr> = flags.iter().map(AsRef::as_ref).collect();
         let built = match self.recipe {
             Recipe::Clang(_) => self.sources()?.build(self.name, &flags),
-            Recipe::Cargo => rust::build(self.name, &self.driver()?, &flags),
+            Recipe::Cargo(_) => rust::build(self.name, &self.driver()?, &flags),
         };
         built.with_context(|| format!("cannot build {}", self.name))
     }

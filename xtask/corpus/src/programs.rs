@@ -5,37 +5,47 @@ use crate::{Input, Language, Package, Program, Recipe, clang};
 /// Every program.
 pub static ALL: [&Program; 5] = [&LUA, &SQLITE, &LUAU, &SYN, &LOGS];
 
+const fn package(name: &'static str, version: &'static str) -> Package {
+    Package { name, version }
+}
+
 /// The Lua interpreter: 30 small C files, one of them with a computed `goto` for dispatch.
 pub static LUA: Program = Program {
     name: "lua",
-    recipe: Recipe::Clang(clang::Recipe {
+    recipe: lua("551.1.1", &["lua-5.4.9"]),
+    older: Some(lua("548.1.2", &["lua-5.4.8"])),
+    train: Input::Ours("train.lua"),
+    test: Input::Ours("test.lua"),
+};
+
+const fn lua(version: &'static str, directory: &'static [&'static str]) -> Recipe {
+    Recipe::Clang(clang::Recipe {
         language: Language::C,
-        package: Package {
-            name: "lua-src",
-            version: "551.1.1",
-        },
-        sources: &["lua-5.4.9"],
-        includes: &["lua-5.4.9"],
+        package: package("lua-src", version),
+        sources: directory,
+        includes: directory,
         // Without its random seeds, every run does the same work.
         flags: &[
             "-DLUA_USE_POSIX",
             "-Dluai_makeseed(L)=0",
             "-Dl_randomizePivot()=0",
         ],
-    }),
-    train: Input::Ours("train.lua"),
-    test: Input::Ours("test.lua"),
-};
+    })
+}
 
 /// SQLite on a database in memory: one C file of 260,000 lines.
 pub static SQLITE: Program = Program {
     name: "sqlite",
-    recipe: Recipe::Clang(clang::Recipe {
+    recipe: sqlite("0.41.0"),
+    older: Some(sqlite("0.36.0")),
+    train: Input::Ours("train.sql"),
+    test: Input::Ours("test.sql"),
+};
+
+const fn sqlite(version: &'static str) -> Recipe {
+    Recipe::Clang(clang::Recipe {
         language: Language::C,
-        package: Package {
-            name: "libsqlite3-sys",
-            version: "0.41.0",
-        },
+        package: package("libsqlite3-sys", version),
         sources: &["sqlite3"],
         includes: &["sqlite3"],
         flags: &[
@@ -43,10 +53,8 @@ pub static SQLITE: Program = Program {
             "-DSQLITE_OMIT_LOAD_EXTENSION",
             "-DSQLITE_TEMP_STORE=3",
         ],
-    }),
-    train: Input::Ours("train.sql"),
-    test: Input::Ours("test.sql"),
-};
+    })
+}
 
 /// Luau's compiler and virtual machine: C++ that walks syntax trees with virtual calls, and throws
 /// exceptions for errors.
@@ -54,10 +62,7 @@ pub static LUAU: Program = Program {
     name: "luau",
     recipe: Recipe::Clang(clang::Recipe {
         language: Language::Cxx,
-        package: Package {
-            name: "luau0-src",
-            version: "0.24.0",
-        },
+        package: package("luau0-src", "0.24.0"),
         sources: &[
             "luau/Ast/src",
             "luau/Bytecode/src",
@@ -74,6 +79,7 @@ pub static LUAU: Program = Program {
         ],
         flags: &["-std=c++17", "-fno-math-errno"],
     }),
+    older: None,
     train: Input::Ours("train.lua"),
     test: Input::Ours("test.lua"),
 };
@@ -81,21 +87,32 @@ pub static LUAU: Program = Program {
 /// Parses, walks and prints Rust source with syn.
 pub static SYN: Program = Program {
     name: "syn",
-    recipe: Recipe::Cargo,
-    train: Input::SourcesOf(Package {
-        name: "serde_json",
-        version: "1.0.158",
-    }),
-    test: Input::SourcesOf(Package {
-        name: "clap_builder",
-        version: "4.6.10",
-    }),
+    recipe: Recipe::Cargo(&[]),
+    older: Some(Recipe::Cargo(&[
+        package("syn", "2.0.111"),
+        package("quote", "1.0.42"),
+        package("proc-macro2", "1.0.103"),
+        package("unicode-ident", "1.0.22"),
+    ])),
+    train: Input::SourcesOf(package("serde_json", "1.0.158")),
+    test: Input::SourcesOf(package("clap_builder", "4.6.10")),
 };
 
 /// Turns logs into JSON and queries them, with regex and serde_json.
 pub static LOGS: Program = Program {
     name: "logs",
-    recipe: Recipe::Cargo,
+    recipe: Recipe::Cargo(&[]),
+    older: Some(Recipe::Cargo(&[
+        package("regex", "1.12.2"),
+        package("regex-automata", "0.4.13"),
+        package("regex-syntax", "0.8.8"),
+        package("aho-corasick", "1.1.4"),
+        package("serde_json", "1.0.148"),
+        package("serde", "1.0.228"),
+        package("memchr", "2.7.6"),
+        package("itoa", "1.0.17"),
+        package("zmij", "1.0.2"),
+    ])),
     train: Input::Ours("train.json"),
     test: Input::Ours("test.json"),
 };

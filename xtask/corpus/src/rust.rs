@@ -7,7 +7,7 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use crate::{Key, output};
+use crate::{Key, Package, cache, output};
 
 pub fn build(name: &str, package: &Path, flags: &[&OsStr]) -> Result<PathBuf> {
     let rustc = output(Command::new("rustc").arg("-vV"))?;
@@ -26,4 +26,27 @@ pub fn build(name: &str, package: &Path, flags: &[&OsStr]) -> Result<PathBuf> {
         Ok(fs::remove_dir_all(target)?)
     })?;
     Ok(directory.join(name))
+}
+
+/// A copy of the package at `original` in which every crate has another version, itself included.
+pub fn downgraded(key: Key, original: &Path, versions: &[Package]) -> Result<PathBuf> {
+    let key = versions.iter().fold(key, |key, package| {
+        key.text(package.name).text(package.version)
+    });
+    key.directory(|copy| {
+        cache::copy_tree(original, copy)?;
+        let manifest = copy.join("Cargo.toml");
+        fs::write(
+            &manifest,
+            fs::read_to_string(&manifest)?.replacen("0.1.0", "0.0.1", 1),
+        )?;
+        for Package { name, version } in versions {
+            output(
+                Command::new("cargo")
+                    .args(["update", name, "--precise", version])
+                    .current_dir(copy),
+            )?;
+        }
+        Ok(())
+    })
 }

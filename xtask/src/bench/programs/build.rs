@@ -78,8 +78,8 @@ impl Builder<'_> {
     }
 
     fn profile(&self, row: &Row) -> Result<PathBuf> {
-        let executable = self
-            .program
+        let executable = row
+            .trainee(self.program)?
             .build(&self.reheat_flags(&row.train_flags.0, None)?)?;
         let key = self.profile_key()?.text(&executable).flags(&row.record.0)?;
         let recording = key.clone().directory(|directory| {
@@ -113,13 +113,14 @@ impl Builder<'_> {
     }
 
     fn cargo_reheat_profile(&self, row: &Row) -> Result<PathBuf> {
+        let package = row.trainee(self.program)?.driver()?;
         let key = self
             .profile_key()?
-            .text(self.program.driver()?)
+            .text(&package)
             .flags(&row.train_flags.0)?;
         let directory = key.directory(|directory| {
-            let mut record = self.cargo_reheat("record", directory, &directory.join("profile"))?;
-            record.args(&row.train_flags.0);
+            let mut record = self.cargo_reheat("record", directory, &directory.join("profile"));
+            record.current_dir(package).args(&row.train_flags.0);
             output(
                 record
                     .arg("--")
@@ -143,9 +144,9 @@ impl Builder<'_> {
             .flags(&args)?
             .flags(&row.rustflags.0)?;
         let directory = key.directory(|directory| {
-            let mut build = self.cargo_reheat("build", directory, &profile)?;
+            let mut build = self.cargo_reheat("build", directory, &profile);
             build.env("CARGO_ENCODED_RUSTFLAGS", row.rustflags.0.join("\x1f"));
-            output(build.args(&args))?;
+            output(build.current_dir(self.program.driver()?).args(&args))?;
             let target = directory.join("target");
             fs::copy(
                 target.join("reheat/release").join(name),
@@ -156,14 +157,13 @@ impl Builder<'_> {
         Ok(directory.join(name))
     }
 
-    fn cargo_reheat(&self, action: &str, directory: &Path, profile: &Path) -> Result<Command> {
+    fn cargo_reheat(&self, action: &str, directory: &Path, profile: &Path) -> Command {
         let mut command = Command::new(self.reheat.with_file_name("cargo-reheat"));
         command
             .args(["reheat", action, "--locked", "--profile-file"])
             .arg(profile);
-        command.current_dir(self.program.driver()?);
         command.env("CARGO_TARGET_DIR", directory.join("target"));
-        Ok(command)
+        command
     }
 
     fn training(&self, executable: &Path) -> Result<Command> {

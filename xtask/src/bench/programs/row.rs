@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 use clap::Parser;
+use reheat_corpus::Program;
 
 /// The rows that have a name, in the syntax of `--row`.
 const KNOWN: &[&str] = &[
@@ -10,6 +11,9 @@ const KNOWN: &[&str] = &[
     "instrumented --method instrumented",
     "llvm --method llvm",
     "reheat",
+    "stale-llvm --stale --method llvm --cflags '-mllvm -salvage-stale-profile -mllvm -salvage-unused-profile' \
+     --rustflags '-Cllvm-args=-salvage-stale-profile -Cllvm-args=-salvage-unused-profile'",
+    "stale-reheat --stale",
 ];
 
 /// One way to build a program.
@@ -20,6 +24,9 @@ pub struct Row {
     pub name: String,
     #[arg(long, value_enum, default_value_t = Method::Reheat)]
     pub method: Method,
+    /// Record a release that is about a year older
+    #[arg(long)]
+    pub stale: bool,
     /// For `reheat flags` or `cargo reheat`, in the build to record
     #[arg(long, default_value = "", allow_hyphen_values = true)]
     pub train_flags: Words,
@@ -65,6 +72,15 @@ impl std::str::FromStr for Words {
 }
 
 impl Row {
+    /// The release of `program` to record.
+    pub fn trainee(&self, program: &Program) -> Result<Program> {
+        if self.stale {
+            program.older()
+        } else {
+            Ok(*program)
+        }
+    }
+
     /// A known row by its name, or a new one from its name and options.
     pub fn from_text(text: &str) -> Result<Row> {
         let known = KNOWN.iter().find(|row| row.split(' ').next() == Some(text));
