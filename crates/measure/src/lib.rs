@@ -46,7 +46,7 @@ pub enum Error {
 }
 
 /// What one run cost, with all the descendants that it waited for.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Run {
     /// Elapsed seconds.
     pub wall: f64,
