@@ -1,8 +1,8 @@
 //! `cargo xtask compare`.
 
 mod generate;
-mod loader;
-mod split;
+pub mod loader;
+pub mod split;
 
 use std::process::ExitCode;
 
