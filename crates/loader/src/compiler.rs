@@ -338,6 +338,8 @@ pub trait Compiler {
     fn inline_cost(&mut self, call: CallId, allows_recursion: bool) -> Cost;
     /// Whether an indirect call could be made direct, or why not.
     fn check_promotion(&mut self, call: CallId, target: FunctionId) -> Result<(), String>;
+    /// Whether a direct call would be inlined though the open function lacks the CPU features.
+    fn would_be_forced_in(&mut self, target: FunctionId) -> bool;
     /// The value profile that an indirect call has now.
     fn value_profile(&mut self, call: CallId) -> ValueProfile;
 

@@ -163,6 +163,8 @@ pub const KNOBS: &[Knob] = knobs! {
     "mfs-min-samples" => splitting.min_samples = given,
         "Split a sampled function once one of its blocks has this count, hot or not";
 
+    "profile-isfs" => matching.is_flow_sensitive = switch,
+        "Take the profile's discriminators as flow-sensitive, which the text format cannot say";
     "adopt-functions" => matching.adopts_functions = switch,
         "Also profile linked-in functions that were compiled without a profile";
     "take-renamed-instances" => matching.takes_renamed_instances = switch,

@@ -30,8 +30,9 @@ pub fn load(
     settings: &Settings,
     phase: Phase,
 ) -> Result<Vec<Event>, LoadError> {
-    let header = reheat_profile::identify(bytes)?;
+    let mut header = reheat_profile::identify(bytes)?;
     let options = settings.options(header.flavour)?;
+    header.flavour.flow_sensitive = options.matching.is_flow_sensitive;
     let journal = Journal::new(settings.log.is_some(), compiler.wants_remarks());
     let mut loader = Loader::new(compiler, bytes, header, options, phase, journal)?;
     loader.run();

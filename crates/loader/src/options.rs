@@ -96,6 +96,7 @@ pub struct SplitOptions {
 pub struct MatchOptions {
     /// Whether a name ends at its first dot, where the function names no suffix policy.
     pub cuts_at_first_dot: bool,
+    pub is_flow_sensitive: bool,
     pub adopts_functions: bool,
     pub takes_renamed_instances: bool,
     pub salvages_stale: bool,
@@ -178,6 +179,7 @@ impl Options {
             },
             matching: MatchOptions {
                 cuts_at_first_dot: true,
+                is_flow_sensitive: flavour.flow_sensitive,
                 adopts_functions: false,
                 takes_renamed_instances: false,
                 salvages_stale: flavour.probes,
@@ -202,6 +204,7 @@ impl Options {
             takes_renamed_instances: true,
             salvages_stale: true,
             salvages_unused: true,
+            ..self.matching
         };
         self.host.ext_tsp = true;
         self

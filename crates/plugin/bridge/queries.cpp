@@ -208,6 +208,14 @@ Text bridge_promotion_obstacle(Host &H, uint32_t Id, uint32_t Function) {
   return text(llvm::isLegalToPromote(*H.Calls[Id], H.Functions[Function], &Reason) ? "" : Reason);
 }
 
+// LLVM inlines an `always_inline` function without asking whether its caller has the same CPU
+// features, and then fails to select its instructions.
+bool bridge_would_be_forced_in(Host &H, uint32_t Function) {
+  llvm::Function *Target = H.Functions[Function];
+  return Target->hasFnAttribute(llvm::Attribute::AlwaysInline) && !Target->isDeclaration() &&
+         !H.Analyses.getResult<llvm::TargetIRAnalysis>(*Target).areInlineCompatible(H.Open, Target);
+}
+
 Slice<Target> bridge_targets(Host &H, uint32_t Id, uint64_t &Total) {
   H.Targets.clear();
   for (const InstrProfValueData &Found :

@@ -10,10 +10,24 @@
 #include "llvm/CodeGen/TargetInstrInfo.h"
 #include "llvm/CodeGen/TargetPassConfig.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
+#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/Target/RegisterTargetPassConfigCallback.h"
 
 namespace reheat {
 namespace {
+
+// LLVM writes each probe as its distance from the one before, which the assembler cannot work out
+// across sections. A call gets its probe later, from its discriminator.
+void dropProbes(llvm::MachineBasicBlock &Basic) {
+  for (llvm::MachineInstr &I : llvm::make_early_inc_range(Basic)) {
+    const llvm::DILocation *Location = I.getDebugLoc().get();
+    if (I.isPseudoProbe())
+      I.eraseFromParent();
+    else if (I.isCall() && Location &&
+             llvm::DILocation::isPseudoProbeDiscriminator(Location->getDiscriminator()))
+      I.setDebugLoc(Location->cloneWithDiscriminator(0));
+  }
+}
 
 struct SplitPass : llvm::MachineFunctionPass {
   static char ID;
@@ -50,8 +64,10 @@ struct SplitPass : llvm::MachineFunctionPass {
     MF.RenumberBlocks();
     MF.setBBSectionsType(llvm::BasicBlockSection::Preset);
     for (llvm::MachineBasicBlock &Basic : MF)
-      if (IsCold[Basic.getNumber()])
+      if (IsCold[Basic.getNumber()]) {
         Basic.setSectionID(llvm::MBBSectionID::ColdSectionID);
+        dropProbes(Basic);
+      }
     llvm::sortBasicBlocksAndUpdateBranches(
         MF, [](const llvm::MachineBasicBlock &A, const llvm::MachineBasicBlock &B) {
           return A.getSectionID().Type < B.getSectionID().Type;

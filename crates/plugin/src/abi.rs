@@ -225,6 +225,7 @@ unsafe extern "C" {
     pub safe fn bridge_frame(host: &mut Host, frame: u32) -> Frame;
     pub safe fn bridge_inline_cost(host: &mut Host, call: u32, allows_recursion: bool) -> Cost<'_>;
     pub safe fn bridge_promotion_obstacle(host: &mut Host, call: u32, function: u32) -> Text<'_>;
+    pub safe fn bridge_would_be_forced_in(host: &mut Host, function: u32) -> bool;
     pub safe fn bridge_targets<'a>(
         host: &'a mut Host,
         call: u32,

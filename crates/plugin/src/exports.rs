@@ -57,3 +57,19 @@ fn report(job: impl FnOnce() -> Result<(), String>) -> Text<'static> {
         unsafe { &*std::ptr::from_ref(kept.as_str()) }.into()
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::report;
+
+    #[test]
+    fn a_panic_is_reported_like_any_other_failure() {
+        assert_eq!(report(|| Ok(())).to_text(), "");
+        assert_eq!(report(|| Err("no".into())).to_text(), "reheat: no");
+        assert!(
+            report(|| panic!())
+                .to_text()
+                .contains("the plugin panicked")
+        );
+    }
+}

@@ -149,6 +149,10 @@ impl Compiler for Module<'_> {
         unless(abi::bridge_promotion_obstacle(self.0, call.0, target.0))
     }
 
+    fn would_be_forced_in(&mut self, target: FunctionId) -> bool {
+        abi::bridge_would_be_forced_in(self.0, target.0)
+    }
+
     fn value_profile(&mut self, call: CallId) -> ValueProfile {
         let mut total = 0;
         let targets = abi::bridge_targets(self.0, call.0, &mut total)

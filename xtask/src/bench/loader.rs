@@ -74,24 +74,46 @@ struct Bench {
 }
 
 impl Bench {
-    fn time(&mut self, title: &str, modules: &[PathBuf], profile: &Path, kind: &Kind) -> Result<()> {
+    fn time(
+        &mut self,
+        title: &str,
+        modules: &[PathBuf],
+        profile: &Path,
+        kind: &Kind,
+    ) -> Result<()> {
         eprintln!("Timing {title}");
         let loaders = [None, None, Some(Policy::Llvm), Some(Policy::Tuned)];
         let series = reheat_measure::interleave_with(loaders.len(), self.rounds, |index| {
             let mut wall = 0.0;
             for module in modules {
                 wall += match loaders[index] {
-                    None => pass_seconds(llvm_loader(profile, kind), "SampleProfileLoaderPass", module),
-                    Some(policy) => pass_seconds(self.ours(policy, profile, kind)?, "ReheatLoaderPass", module),
+                    None => pass_seconds(
+                        llvm_loader(profile, kind),
+                        "SampleProfileLoaderPass",
+                        module,
+                    ),
+                    Some(policy) => pass_seconds(
+                        self.ours(policy, profile, kind)?,
+                        "ReheatLoaderPass",
+                        module,
+                    ),
                 }?;
             }
-            anyhow::Ok(Run { wall, cpu: wall, peak_memory: 0 })
+            anyhow::Ok(Run {
+                wall,
+                cpu: wall,
+                peak_memory: 0,
+            })
         })?;
         let cell = |index: usize| {
             let speed = series[0].median(Metric::Wall) / series[index].median(Metric::Wall);
-            format!("{:.1} ms ({speed:.2}x)", series[index].median(Metric::Wall) * 1e3)
+            format!(
+                "{:.1} ms ({speed:.2}x)",
+                series[index].median(Metric::Wall) * 1e3
+            )
         };
-        self.table.row([title.to_owned(), cell(0), cell(1), cell(2), cell(3)]);
+        self.table
+            .row([title.to_owned(), cell(0), cell(1), cell(2), cell(3)]);
         Ok(())
     }
 
@@ -111,7 +133,12 @@ impl Bench {
 /// How long `opt` spends in one pass, by its own trace: reading the module is no part of it.
 fn pass_seconds(mut opt: Command, pass: &str, module: &Path) -> Result<f64> {
     let trace = tempfile::NamedTempFile::new()?;
-    opt.args(["-disable-output", "-disable-verify", "-time-trace", "-time-trace-file"]);
+    opt.args([
+        "-disable-output",
+        "-disable-verify",
+        "-time-trace",
+        "-time-trace-file",
+    ]);
     output(opt.arg(trace.path()).arg(module))?;
     let trace: serde_json::Value = serde_json::from_slice(&fs::read(trace.path())?)?;
     let mut events = trace["traceEvents"].as_array().into_iter().flatten();
@@ -122,19 +149,33 @@ fn pass_seconds(mut opt: Command, pass: &str, module: &Path) -> Result<f64> {
 
 /// A directory of profiles made from renamed copies of a real one.
 fn large_profiles(seed: &Path) -> Result<PathBuf> {
-    Key::new("large-profile").content(seed)?.directory(|directory| {
-        let seed = Profile::read(&fs::read(seed)?)?.to_bytes(&Format::Text.into())?;
-        let (seed, name) = (String::from_utf8(seed)?, regex::Regex::new(r"[A-Za-z_]\w*")?);
-        let mut text = String::new();
-        let binary = |text: &str| anyhow::Ok(Profile::read(text.as_bytes())?.to_bytes(&Format::ExtBinary.into())?);
-        let mut copy = 0;
-        for (file, bytes) in [("small", LARGE_TEXT_BYTES / 10), ("binary", LARGE_TEXT_BYTES)] {
-            while text.len() < bytes {
-                copy += 1;
-                write!(text, "{}", name.replace_all(&seed, format!("${{0}}_{copy}")))?;
+    Key::new("large-profile")
+        .content(seed)?
+        .directory(|directory| {
+            let seed = Profile::read(&fs::read(seed)?)?.to_bytes(&Format::Text.into())?;
+            let (seed, name) = (
+                String::from_utf8(seed)?,
+                regex::Regex::new(r"[A-Za-z_]\w*")?,
+            );
+            let mut text = String::new();
+            let binary = |text: &str| {
+                anyhow::Ok(Profile::read(text.as_bytes())?.to_bytes(&Format::ExtBinary.into())?)
+            };
+            let mut copy = 0;
+            for (file, bytes) in [
+                ("small", LARGE_TEXT_BYTES / 10),
+                ("binary", LARGE_TEXT_BYTES),
+            ] {
+                while text.len() < bytes {
+                    copy += 1;
+                    write!(
+                        text,
+                        "{}",
+                        name.replace_all(&seed, format!("${{0}}_{copy}"))
+                    )?;
+                }
+                fs::write(directory.join(file), binary(&text)?)?;
             }
-            fs::write(directory.join(file), binary(&text)?)?;
-        }
-        Ok(fs::write(directory.join("text"), text)?)
-    })
+            Ok(fs::write(directory.join("text"), text)?)
+        })
 }

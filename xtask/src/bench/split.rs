@@ -70,9 +70,23 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 /// The bytes of the functions that have samples, without their cold parts.
 fn hot_text(executable: &Path, profile: &Profile) -> Result<u64> {
-    let instances = profile.functions().flat_map(|function| function.descendants());
-    let sampled: FxHashSet<_> = instances.filter(|it| it.total() > 0).map(|it| it.name()).collect();
-    let is_sampled = |symbol: &str| profile.names().find(symbol).is_some_and(|it| sampled.contains(&it));
+    let instances = profile
+        .functions()
+        .flat_map(|function| function.descendants());
+    let sampled: FxHashSet<_> = instances
+        .filter(|it| it.total() > 0)
+        .map(|it| it.name())
+        .collect();
+    let is_sampled = |symbol: &str| {
+        profile
+            .names()
+            .find(symbol)
+            .is_some_and(|it| sampled.contains(&it))
+    };
     let sizes = code_sizes(executable)?;
-    Ok(sizes.iter().filter(|(symbol, _)| is_sampled(symbol)).map(|(_, size)| size).sum())
+    Ok(sizes
+        .iter()
+        .filter(|(symbol, _)| is_sampled(symbol))
+        .map(|(_, size)| size)
+        .sum())
 }

@@ -33,13 +33,21 @@ pub fn run(args: Args) -> Result<ExitCode> {
         let counts = builder.instrumented_profile("-fprofile")?;
         for (kind, profile) in [
             ("sampled", KINDS[0].profile(&reheat, program)?),
-            ("context-sensitive instrumented", with_contexts(program, &counts)?),
+            (
+                "context-sensitive instrumented",
+                with_contexts(program, &counts)?,
+            ),
             ("instrumented", counts),
         ] {
             eprintln!("Comparing {}, {kind}", program.name);
             let (cold_parts, differing) = compare(&builder, &profile)?;
             is_same &= differing == 0;
-            table.row([program.name, kind, &cold_parts.to_string(), &differing.to_string()]);
+            table.row([
+                program.name,
+                kind,
+                &cold_parts.to_string(),
+                &differing.to_string(),
+            ]);
         }
     }
     println!("{table}");
@@ -50,13 +58,19 @@ pub fn run(args: Args) -> Result<ExitCode> {
 fn with_contexts(program: &Program, counts: &Path) -> Result<PathBuf> {
     let uses_counts = format!("-fprofile-use={}", counts.display());
     let executable = program.build(&[&uses_counts, "-fcs-profile-generate"])?;
-    let directory = Key::new("contexts").text(&executable).directory(|directory| {
-        let raw = directory.join("raw");
-        output(program.command(&executable, Workload::Train, 20)?.env("LLVM_PROFILE_FILE", &raw))?;
-        let mut merge = Command::new("llvm-profdata-22");
-        merge.arg("merge").arg(counts).arg(raw);
-        output(merge.arg("-o").arg(directory.join("counts"))).map(drop)
-    })?;
+    let directory = Key::new("contexts")
+        .text(&executable)
+        .directory(|directory| {
+            let raw = directory.join("raw");
+            output(
+                program
+                    .command(&executable, Workload::Train, 20)?
+                    .env("LLVM_PROFILE_FILE", &raw),
+            )?;
+            let mut merge = Command::new("llvm-profdata-22");
+            merge.arg("merge").arg(counts).arg(raw);
+            output(merge.arg("-o").arg(directory.join("counts"))).map(drop)
+        })?;
     Ok(directory.join("counts"))
 }
 
@@ -64,20 +78,35 @@ fn with_contexts(program: &Program, counts: &Path) -> Result<PathBuf> {
 /// Both builds have our loader, so only the splitter can tell them apart.
 fn compare(builder: &Builder<'_>, profile: &Path) -> Result<(usize, usize)> {
     let sizes = |ours: &[&str], clangs: &[&str]| {
-        let ours: Vec<String> = ["--policy=llvm"].iter().chain(ours).map(|&it| it.into()).collect();
+        let ours: Vec<String> = ["--policy=llvm"]
+            .iter()
+            .chain(ours)
+            .map(|&it| it.into())
+            .collect();
         let mut flags = builder.reheat_flags(&ours, Some(profile))?;
         flags.extend(clangs.iter().map(|&it| it.into()));
         code_sizes(&builder.program.build(&flags)?)
     };
     let ours = sizes(&[], &[])?;
-    let theirs = sizes(&["--split-machine-functions=false"], &["-fsplit-machine-functions"])?;
+    let theirs = sizes(
+        &["--split-machine-functions=false"],
+        &["-fsplit-machine-functions"],
+    )?;
 
     let cold_parts = theirs.keys().filter(|name| name.ends_with(".cold")).count();
-    ensure!(cold_parts > 0, "LLVM split nothing, so there is nothing to compare");
+    ensure!(
+        cold_parts > 0,
+        "LLVM split nothing, so there is nothing to compare"
+    );
     let only_ours = ours.keys().filter(|&name| !theirs.contains_key(name));
-    let unequal = theirs.keys().filter(|&name| ours.get(name) != theirs.get(name));
+    let unequal = theirs
+        .keys()
+        .filter(|&name| ours.get(name) != theirs.get(name));
     let differing = only_ours.chain(unequal);
-    Ok((cold_parts, differing.inspect(|name| println!("{name} differs")).count()))
+    Ok((
+        cold_parts,
+        differing.inspect(|name| println!("{name} differs")).count(),
+    ))
 }
 
 /// The size of each function and each cold part in an executable.

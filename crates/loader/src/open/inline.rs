@@ -3,7 +3,7 @@
 use reheat_profile::{Attributes, NodeId};
 
 use super::OpenFunction;
-use crate::compiler::{Call, CallId, Callee, Cost, FunctionId, Phase};
+use crate::compiler::{Call, CallId, Callee, Cost, Phase};
 use crate::journal::{Refusal, Verdict};
 
 /// A call and the instance that it would get.
@@ -44,10 +44,15 @@ impl OpenFunction<'_, '_> {
     }
 
     pub(super) fn attempt_direct(&mut self, candidate: Candidate, callee: Callee) -> Attempt {
+        let name = self.loader.samples.tree[candidate.instance].name();
         let refusal = match callee {
+            // Inlining has turned an indirect call into one to another target than its hottest.
+            Callee::Direct(callee) if self.loader.symbols[callee].name != name => {
+                return Attempt::Skipped;
+            }
             Callee::Direct(callee) if callee == self.function => Refusal::Recursive,
             Callee::Direct(callee) if self.loader.symbols[callee].can_be_inlined() => {
-                let exposed = self.try_inline(candidate, callee);
+                let exposed = self.try_inline(candidate);
                 return exposed.map_or(Attempt::Refused, Attempt::Inlined);
             }
             _ if self.loader.phase == Phase::ThinPreLink => {
@@ -61,12 +66,8 @@ impl OpenFunction<'_, '_> {
     }
 
     /// Inlines a call to a function with a body, if that is wise, and returns the calls exposed.
-    pub(super) fn try_inline(
-        &mut self,
-        candidate: Candidate,
-        callee: FunctionId,
-    ) -> Option<Vec<CallId>> {
-        let inlined = self.judge(candidate, callee).and_then(|()| {
+    pub(super) fn try_inline(&mut self, candidate: Candidate) -> Option<Vec<CallId>> {
+        let inlined = self.judge(candidate).and_then(|()| {
             let inlined = self.loader.compiler.inline(candidate.call);
             inlined.map_err(Refusal::Forbidden)
         });
@@ -91,7 +92,7 @@ impl OpenFunction<'_, '_> {
         Some(exposed)
     }
 
-    fn judge(&mut self, candidate: Candidate, _callee: FunctionId) -> Result<(), Refusal> {
+    fn judge(&mut self, candidate: Candidate) -> Result<(), Refusal> {
         let loader = &mut *self.loader;
         let options = &loader.options.inlining;
         // Replay has weighed the call's hotness before it comes here.

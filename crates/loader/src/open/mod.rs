@@ -70,6 +70,7 @@ impl<'l, 'c> OpenFunction<'l, 'c> {
         let attributes = samples.tree[instance].attributes;
         let entries = samples.entries(instance);
         if !symbol.function.is_defined
+            || samples.tree[instance].name() != symbol.name
             || entries == 0
             || attributes.contains(Attributes::DUPLICATED_INTO_BASE)
         {

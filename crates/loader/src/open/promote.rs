@@ -38,7 +38,7 @@ impl OpenFunction<'_, '_> {
         let direct = Candidate { call, ..candidate };
         self.note(direct, Verdict::Promoted);
 
-        let exposed = self.try_inline(direct, target);
+        let exposed = self.try_inline(direct);
         if exposed.is_none() {
             // The direct call is a copy, and claims the whole probe until told otherwise.
             let share = (candidate.count as f32 / total as f32).min(1.0);
@@ -68,6 +68,9 @@ impl OpenFunction<'_, '_> {
         let own = guid(&symbol.function.name);
         if promoted.len() >= max_targets || promoted.iter().any(|it| it.guid == own) {
             return Err(Refusal::PromotedEnough);
+        }
+        if loader.compiler.would_be_forced_in(target) {
+            return Err(Refusal::Forbidden("it needs more CPU features".into()));
         }
         let legal = loader.compiler.check_promotion(candidate.call, target);
         legal.map(|()| target).map_err(Refusal::Forbidden)
@@ -102,6 +105,16 @@ impl OpenFunction<'_, '_> {
             },
         });
         let sampled: Vec<Target> = sampled.collect();
+        // The mark keeps later passes from a promotion that would break the build.
+        let functions = line
+            .targets
+            .iter()
+            .filter_map(|it| self.loader.symbols.find(it.name));
+        let mut unsafe_targets: Vec<FunctionId> = functions.collect();
+        unsafe_targets.retain(|&target| self.loader.compiler.would_be_forced_in(target));
+        for target in unsafe_targets {
+            self.mark_promoted(call.id, target);
+        }
         let inlined = if self.loader.samples.has_contexts {
             0
         } else {

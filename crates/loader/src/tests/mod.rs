@@ -59,7 +59,11 @@ impl Run {
 /// Each call that was left, by its callee.
 fn refusals(events: &[Event]) -> Vec<(&str, &Refusal)> {
     let refusal = |event| match event {
-        &Event::Call { ref callee, verdict: Verdict::Refused(ref why), .. } => Some((&callee[..], why)),
+        &Event::Call {
+            ref callee,
+            verdict: Verdict::Refused(ref why),
+            ..
+        } => Some((&callee[..], why)),
         _ => None,
     };
     events.iter().filter_map(refusal).collect()

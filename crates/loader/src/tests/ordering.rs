@@ -31,12 +31,24 @@ fn an_unsorted_cycle_ignores_its_weights() {
 
 #[test]
 fn only_the_profiled_call_graph_orders_an_indirect_call() {
-    let functions = [("target", "1"), ("caller", "1 2:*")];
+    let functions = [("caller", "1 2:*"), ("target", "1")];
     let profile = "[caller]:9:1\n 1: 9\n[caller:2 @ target]:500:500\n 1: 500\n";
-    assert_eq!(llvm().on(&functions, profile).function("target").entry_count, None);
+    assert_eq!(
+        llvm()
+            .on(&functions, profile)
+            .function("target")
+            .entry_count,
+        None
+    );
 
     let by_code = llvm().with("use-profiled-call-graph", "false");
-    assert_eq!(by_code.on(&functions, profile).function("target").entry_count, Some(500));
+    assert_eq!(
+        by_code
+            .on(&functions, profile)
+            .function("target")
+            .entry_count,
+        Some(500)
+    );
 }
 
 #[test]

@@ -14,25 +14,42 @@ fn split(run: Run, profile: ProfileKind, blocks: &str) -> String {
     let last = words.len() as u32 - 1;
     let successors: Vec<Vec<u32>> = (0..=last)
         .map(|place| match place {
-            0 => (1..=last).filter(|next| *next == 1 || is_pad(next)).collect(),
-            _ => (place + 1..=last).take(1).filter(|next| !is_pad(next)).collect(),
+            0 => (1..=last)
+                .filter(|next| *next == 1 || is_pad(next))
+                .collect(),
+            _ => (place + 1..=last)
+                .take(1)
+                .filter(|next| !is_pad(next))
+                .collect(),
         })
         .collect();
-    let blocks = words.iter().zip(&successors).map(|(word, successors)| MachineBlock {
-        count: word.trim_end_matches(['p', '!']).parse().ok(),
-        successors,
-        is_landing_pad: word.contains('p'),
-        can_move: !word.contains('!'),
-    });
+    let blocks = words
+        .iter()
+        .zip(&successors)
+        .map(|(word, successors)| MachineBlock {
+            count: word.trim_end_matches(['p', '!']).parse().ok(),
+            successors,
+            is_landing_pad: word.contains('p'),
+            can_move: !word.contains('!'),
+        });
     let blocks: Vec<MachineBlock> = blocks.collect();
     let function = MachineFunction {
         entry_count: blocks[0].count,
         blocks: &blocks,
         profile,
-        cutoffs: &[Cutoff { cutoff: 999_990, min_count: 5, num_counts: 1 }],
+        cutoffs: &[Cutoff {
+            cutoff: 999_990,
+            min_count: 5,
+            num_counts: 1,
+        }],
     };
-    let cold = cold_blocks(&function, &run.settings.options(Flavour::default()).unwrap());
-    cold.iter().map(|&is_cold| if is_cold { 'c' } else { '-' }).collect()
+    let cold = cold_blocks(
+        &function,
+        &run.settings.options(Flavour::default()).unwrap(),
+    );
+    cold.iter()
+        .map(|&is_cold| if is_cold { 'c' } else { '-' })
+        .collect()
 }
 
 #[test]
@@ -40,7 +57,14 @@ fn exact_counts_go_by_the_percentile_and_no_count_is_cold() {
     let exact = |run| split(run, ProfileKind::Instrumented, "0 6 5 1 0 ?");
     assert_eq!(exact(llvm()), "--cccc");
     assert_eq!(exact(llvm().with("mfs-psi-cutoff", "0")), "----cc");
-    assert_eq!(exact(llvm().with("mfs-psi-cutoff", "0").with("mfs-count-threshold", "2")), "---ccc");
+    assert_eq!(
+        exact(
+            llvm()
+                .with("mfs-psi-cutoff", "0")
+                .with("mfs-count-threshold", "2")
+        ),
+        "---ccc"
+    );
 }
 
 #[test]

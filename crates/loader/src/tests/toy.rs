@@ -51,7 +51,9 @@ impl Toy {
         for (id, &(name, text)) in (0..).zip(functions) {
             let frame = toy.add_frame(SubprogramId(id), None);
             let blocks = text.split('|').filter(|_| !text.is_empty());
-            let blocks = blocks.map(|block| toy.parse_block(block, frame, functions)).collect();
+            let blocks = blocks
+                .map(|block| toy.parse_block(block, frame, functions))
+                .collect();
             let facts = Function {
                 name: name.into(),
                 is_defined: !text.is_empty(),
@@ -59,7 +61,12 @@ impl Toy {
                 has_debug_info: true,
                 ..Function::default()
             };
-            toy.functions.push(ToyFunction { facts, blocks, cost: 100, ..Default::default() });
+            toy.functions.push(ToyFunction {
+                facts,
+                blocks,
+                cost: 100,
+                ..Default::default()
+            });
         }
         toy
     }
@@ -69,7 +76,11 @@ impl Toy {
         let parse = |word: &str| {
             let (line, rest) = word.split_at(word.find([':', 'b', 'i']).unwrap_or(word.len()));
             let location = Location::new(line.parse().unwrap(), 0);
-            let position = Position { frame, location, share: 1.0 };
+            let position = Position {
+                frame,
+                location,
+                share: 1.0,
+            };
             let callee = match rest {
                 "" => return Instruction::Other(Operation::Plain, position),
                 "b" => return Instruction::Other(Operation::Branch, position),
@@ -84,28 +95,48 @@ impl Toy {
         };
         ToyBlock {
             instructions: instructions.split_whitespace().map(parse).collect(),
-            successors: successors.split(',').filter_map(|it| it.trim().parse().ok()).collect(),
+            successors: successors
+                .split(',')
+                .filter_map(|it| it.trim().parse().ok())
+                .collect(),
             weights: Vec::new(),
         }
     }
 
     fn add_frame(&mut self, subprogram: SubprogramId, call_site: Option<Position>) -> FrameId {
-        self.frames.push(Frame { subprogram, call_site });
+        self.frames.push(Frame {
+            subprogram,
+            call_site,
+        });
         FrameId(self.frames.len() as u32 - 1)
     }
 
     fn add_call(&mut self, callee: Callee, position: Position) -> Call {
         let id = CallId(self.calls.len() as u32);
-        let call = Call { id, callee, position: Some(position) };
-        self.calls.push(ToyCall { call, count: None, profile: ValueProfile::default() });
+        let call = Call {
+            id,
+            callee,
+            position: Some(position),
+        };
+        self.calls.push(ToyCall {
+            call,
+            count: None,
+            profile: ValueProfile::default(),
+        });
         call
     }
 
     /// `position`, once the function that holds it has been inlined at `site`.
     fn nest(&mut self, position: Position, site: Position) -> Position {
-        let Frame { subprogram, call_site } = self.frames[position.frame.index()];
+        let Frame {
+            subprogram,
+            call_site,
+        } = self.frames[position.frame.index()];
         let call_site = call_site.map_or(site, |inner| self.nest(inner, site));
-        Position { frame: self.add_frame(subprogram, Some(call_site)), ..position }
+        Position {
+            frame: self.add_frame(subprogram, Some(call_site)),
+            ..position
+        }
     }
 
     /// The list that holds a call in the open function, and the call's place in it.
@@ -127,12 +158,19 @@ impl Toy {
     }
 
     pub fn function(&mut self, name: &str) -> &mut ToyFunction {
-        self.functions.iter_mut().find(|it| it.facts.name == name).unwrap()
+        self.functions
+            .iter_mut()
+            .find(|it| it.facts.name == name)
+            .unwrap()
     }
 
     /// The calls left in a function.
     pub fn calls_in(&mut self, name: &str) -> Vec<ToyCall> {
-        let instructions = self.function(name).blocks.iter().flat_map(|it| it.instructions.clone());
+        let instructions = self
+            .function(name)
+            .blocks
+            .iter()
+            .flat_map(|it| it.instructions.clone());
         let instructions: Vec<Instruction> = instructions.collect();
         let call = |instruction| match instruction {
             Instruction::Call(call) => Some(self.calls[call.id.index()].clone()),
@@ -175,12 +213,18 @@ impl Compiler for Toy {
             Callee::Direct(callee) => Some(callee),
             _ => None,
         };
-        self.calls_in(&name).into_iter().filter_map(direct).collect()
+        self.calls_in(&name)
+            .into_iter()
+            .filter_map(direct)
+            .collect()
     }
 
     fn size(&mut self, function: FunctionId) -> u32 {
         let blocks = &self.functions[function.index()].blocks;
-        blocks.iter().map(|block| block.instructions.len() as u32).sum()
+        blocks
+            .iter()
+            .map(|block| block.instructions.len() as u32)
+            .sum()
     }
 
     fn subprogram_name(&mut self, subprogram: SubprogramId) -> String {
@@ -194,8 +238,14 @@ impl Compiler for Toy {
     fn body(&mut self, _: Detail) -> Body {
         let mut body = Body::default();
         for block in &self.functions[self.open].blocks {
-            let (instructions, has_weights) = (block.instructions.clone(), !block.weights.is_empty());
-            body.push(instructions, &block.successors, Terminator::Branch, has_weights);
+            let (instructions, has_weights) =
+                (block.instructions.clone(), !block.weights.is_empty());
+            body.push(
+                instructions,
+                &block.successors,
+                Terminator::Branch,
+                has_weights,
+            );
         }
         body
     }
@@ -223,13 +273,18 @@ impl Compiler for Toy {
         }
     }
 
+    fn would_be_forced_in(&mut self, _: FunctionId) -> bool {
+        false
+    }
+
     fn value_profile(&mut self, call: CallId) -> ValueProfile {
         self.calls[call.index()].profile.clone()
     }
 
     fn inline(&mut self, call: CallId) -> Result<Vec<CallId>, String> {
         let site = self.calls[call.index()].call.position.unwrap();
-        let (mut copies, mut exposed) = (self.callee(call).blocks[0].instructions.clone(), Vec::new());
+        let (mut copies, mut exposed) =
+            (self.callee(call).blocks[0].instructions.clone(), Vec::new());
         for copy in &mut copies {
             let position = self.nest(copy.position().unwrap(), site);
             match copy {
@@ -258,7 +313,12 @@ impl Compiler for Toy {
     }
 
     fn set_share(&mut self, call: CallId, share: f32) {
-        self.calls[call.index()].call.position.as_mut().unwrap().share = share;
+        self.calls[call.index()]
+            .call
+            .position
+            .as_mut()
+            .unwrap()
+            .share = share;
     }
 
     fn set_call_count(&mut self, call: CallId, count: Option<u32>) {

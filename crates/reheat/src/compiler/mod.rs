@@ -60,7 +60,13 @@ impl Build {
         let locations = match &stage {
             Stage::Sampled(path, flavour) => {
                 settings.profile = Some(path.clone());
-                Locations::of(*flavour)
+                // The text format cannot say that it is flow-sensitive, so the user may.
+                let mut flavour = *flavour;
+                if tuning.locations == Locations::FlowSensitive {
+                    flavour.flow_sensitive = true;
+                    settings.knobs.push(("profile-isfs".into(), "true".into()));
+                }
+                Locations::of(flavour)
             }
             _ => tuning.locations,
         };

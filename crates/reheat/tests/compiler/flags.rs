@@ -10,10 +10,18 @@ fn one_flag_serves_every_step_of_a_strict_build() {
     project.write("empty.S", ".section .note.GNU-stack\n");
     for options in ["", "--profile caller.prof"] {
         let clang = format!("clang-22 -O2 -Wall -Werror {}", project.flags(options));
-        for step in ["-E caller.c -o caller.i", "-c caller.c", "-c callee.c", "-c empty.S"] {
+        for step in [
+            "-E caller.c -o caller.i",
+            "-c caller.c",
+            "-c callee.c",
+            "-c empty.S",
+        ] {
             assert_eq!(project.run(&format!("{clang} {step}")), "");
         }
-        assert_eq!(project.run(&format!("{clang} caller.o callee.o empty.o -o app")), "");
+        assert_eq!(
+            project.run(&format!("{clang} caller.o callee.o empty.o -o app")),
+            ""
+        );
         assert_eq!(project.run("./app"), "2497500\n");
     }
 }
@@ -36,7 +44,10 @@ fn a_bad_profile_or_option_is_refused_by_name() {
         ("--profile missing.prof", "cannot read missing.prof"),
         ("--profile damaged.prof", "damaged.prof:2"),
         ("--profile zero.prof", "has no samples"),
-        ("--mfs-psi-cutoff=lots", "`lots` is no value for `--mfs-psi-cutoff`"),
+        (
+            "--mfs-psi-cutoff=lots",
+            "`lots` is no value for `--mfs-psi-cutoff`",
+        ),
         ("--compiler gcc", "gcc is not clang"),
     ] {
         let said = project.refuse(&format!("reheat flags {options}"));
@@ -50,7 +61,10 @@ fn a_profile_damaged_afterwards_is_a_compiler_error() {
     let flags = project.flags("--profile caller.prof");
     project.write("caller.prof", "main:5:1\n 1: five\n");
     let said = project.refuse(&format!("clang-22 -O2 {flags} -c caller.c"));
-    assert!(said.contains("error: reheat: ") && said.contains("caller.prof"), "{said}");
+    assert!(
+        said.contains("error: reheat: ") && said.contains("caller.prof"),
+        "{said}"
+    );
     assert!(!project.path("caller.o").exists());
 }
 
@@ -60,10 +74,19 @@ fn our_loader_replaces_llvms_unless_told_not_to() {
     project.write("all.c", "#include \"caller.c\"\n#include \"callee.c\"\n");
     for (options, expected, unexpected) in [
         ("", "[-Rpass=reheat]", "sample-profile"),
-        ("--no-plugin", "[-Rpass=sample-profile-inline]", "-Rpass=reheat"),
+        (
+            "--no-plugin",
+            "[-Rpass=sample-profile-inline]",
+            "-Rpass=reheat",
+        ),
     ] {
         let flags = project.flags(&format!("--profile caller.prof {options}"));
-        let remarks = project.run(&format!("clang-22 -O2 {flags} -c all.c '-Rpass=reheat|sample-profile'"));
-        assert!(remarks.contains(expected) && !remarks.contains(unexpected), "{remarks}");
+        let remarks = project.run(&format!(
+            "clang-22 -O2 {flags} -c all.c '-Rpass=reheat|sample-profile'"
+        ));
+        assert!(
+            remarks.contains(expected) && !remarks.contains(unexpected),
+            "{remarks}"
+        );
     }
 }

@@ -20,7 +20,11 @@ fn calls_across_modules_are_inlined_and_promoted_at_link_time() {
     for lto in ["-flto=thin", "-flto=full"] {
         // Under ThinLTO only the loader's import list can bring `thrice`: no call names it.
         let remarks = link(&project, "", lto);
-        for decision in ["inlined twice into main", "to thrice", "inlined thrice into main"] {
+        for decision in [
+            "inlined twice into main",
+            "to thrice",
+            "inlined thrice into main",
+        ] {
             assert_eq!(remarks.matches(decision).count(), 1, "{lto}: {remarks}");
         }
     }
@@ -34,14 +38,20 @@ fn a_new_profile_policy_or_plugin_misses_a_warm_thin_lto_cache() {
     assert!(loads_again(""));
     assert!(!loads_again(""));
     assert!(loads_again("--policy llvm"));
-    project.write("caller.prof", project.read("caller.prof") + "other:1:1\n 1: 1\n");
+    project.write(
+        "caller.prof",
+        project.read("caller.prof") + "other:1:1\n 1: 1\n",
+    );
     assert!(loads_again(""));
 
     // Another plugin shows only in the fingerprint that its reheat would write.
     let flags = project.flags("--profile caller.prof");
     let config = shlex::split(&flags).unwrap()[0].replace("--config=", "");
     let text = std::fs::read_to_string(&config).unwrap();
-    project.write("other.cfg", text.replace(r#"fingerprint\":\""#, r#"fingerprint\":\"0"#));
+    project.write(
+        "other.cfg",
+        text.replace(r#"fingerprint\":\""#, r#"fingerprint\":\"0"#),
+    );
     for (flags, loads) in [(&flags[..], false), ("--config=./other.cfg", true)] {
         let remarks = project.run(&format!(
             "clang-22 -O2 {flags} {lto} caller.c callee.c -o app -Wl,-mllvm,-pass-remarks=reheat"

@@ -76,7 +76,10 @@ impl Project {
     fn flags(&self, options: &str) -> String {
         let output = self.attempt(&format!("reheat flags {options}"));
         let notes = String::from_utf8(output.stderr).unwrap();
-        assert!(output.status.success() && !notes.contains("own loader"), "{notes}");
+        assert!(
+            output.status.success() && !notes.contains("own loader"),
+            "{notes}"
+        );
         quote(String::from_utf8(output.stdout).unwrap().trim_end())
     }
 

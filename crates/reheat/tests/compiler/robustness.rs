@@ -48,7 +48,14 @@ fn write_body(text: &mut String, rng: &mut Rng, depth: usize, nests: bool) {
         text.push('\n');
     }
     for _ in 0..if nests && depth < 4 { rng.u8(..9) } else { 0 } {
-        writeln!(text, "{indent}{}: {}:{}", location(rng), name(rng), count(rng)).unwrap();
+        writeln!(
+            text,
+            "{indent}{}: {}:{}",
+            location(rng),
+            name(rng),
+            count(rng)
+        )
+        .unwrap();
         write_body(text, rng, depth + 1, nests);
     }
 }
@@ -81,7 +88,10 @@ fn random_profiles_leave_valid_code_with_the_same_output() {
     let mut remarks = String::new();
     for round in 0..16 {
         let (has_contexts, has_probes) = (round & 1 != 0, round & 6 == 6);
-        project.write("random.prof", random_profile(&mut rng, has_contexts, has_probes));
+        project.write(
+            "random.prof",
+            random_profile(&mut rng, has_contexts, has_probes),
+        );
         let policy = if round & 8 != 0 { "llvm" } else { "tuned" };
         let hot = rng.u64(1..50_000);
         let flags = project.flags(&format!(
@@ -100,12 +110,23 @@ fn random_profiles_leave_valid_code_with_the_same_output() {
 fn a_hot_target_that_cannot_take_the_call_is_not_forced_in() {
     let project = Project::with(&["targets.c"]);
     for target in ["other_signature", "wider", "wider_always", "through"] {
-        for samples in [format!(" 1: {target}:9000\n  1: 9000\n"), format!(" 1: 9000 {target}:9000\n")] {
-            project.write("app.prof", format!("through:9000:9000\n 0: 9000\n{samples}"));
+        for samples in [
+            format!(" 1: {target}:9000\n  1: 9000\n"),
+            format!(" 1: 9000 {target}:9000\n"),
+        ] {
+            project.write(
+                "app.prof",
+                format!("through:9000:9000\n 1: 9000\n{samples}"),
+            );
             let flags = project.flags("--profile app.prof");
-            let remarks = project.run(&format!("clang-22 -O2 -w {flags} '-Rpass=reheat|inline' targets.c -o app"));
+            let remarks = project.run(&format!(
+                "clang-22 -O2 -w {flags} '-Rpass=reheat|inline' targets.c -o app"
+            ));
             assert!(remarks.contains("through has counts"), "{remarks}");
-            assert!(!remarks.contains("into through") && !remarks.contains("into 'through'"), "{remarks}");
+            assert!(
+                !remarks.contains("into through") && !remarks.contains("into 'through'"),
+                "{remarks}"
+            );
             assert_eq!(project.run("./app"), "4\n");
         }
     }

@@ -12,15 +12,25 @@ use reheat_loader::{KNOBS, Policy, Settings};
 use super::digest::Agreement;
 use super::modules::{Plugin, split_option};
 
-/// Options that only choose what `opt` prints. The comparison wants the IR and nothing else.
-const OUTPUT_OPTIONS: [&str; 5] = ["S", "disable-output", "debug-only", "stats", "pass-remarks"];
+/// The options that say what `opt` is to run. Of the others, both sides get those that our loader
+/// has too, and neither gets the rest: reports, and finer tuning of LLVM's loader.
+const PIPELINE_OPTIONS: [&str; 4] = ["passes", "pgo-kind", "mtriple", "debug-info-for-profiling"];
+/// Options without which a case means nothing, and that our loader lacks.
+const LACKING_OPTIONS: [&str; 2] = [
+    "sample-profile-inline-replay",
+    "sample-profile-remapping-file",
+];
 /// Options whose value may be the next word.
 const SPLIT_OPTIONS: [&str; 3] = ["o", "sample-profile-file", "profile-file"];
 
 pub fn run(reheat: &Path, folder: &Path, verbose: bool) -> Result<ExitCode> {
     let (plugin, scratch) = (Plugin::of(reheat)?, tempfile::tempdir()?);
-    let folder = folder.canonicalize().with_context(|| format!("cannot open {folder:?}"))?;
-    let mut tests: Vec<_> = fs::read_dir(&folder)?.map(|it| Ok(it?.path())).collect::<Result<_>>()?;
+    let folder = folder
+        .canonicalize()
+        .with_context(|| format!("cannot open {folder:?}"))?;
+    let mut tests: Vec<_> = fs::read_dir(&folder)?
+        .map(|it| Ok(it?.path()))
+        .collect::<Result<_>>()?;
     tests.retain(|path| path.extension().is_some_and(|extension| extension == "ll"));
     tests.sort();
 
@@ -35,8 +45,12 @@ pub fn run(reheat: &Path, folder: &Path, verbose: bool) -> Result<ExitCode> {
             let verdict = match case.compare(&plugin) {
                 Verdict::Same => "agree",
                 Verdict::Refused => "are refused by both",
+                Verdict::Unsupported => "need inline replay or a remapping file",
                 Verdict::Differs(differences) => {
-                    println!("{name}, command {number}: {} functions differ", differences.len());
+                    println!(
+                        "{name}, command {number}: {} functions differ",
+                        differences.len()
+                    );
                     if verbose {
                         println!("  {}\n{}", case.arguments.join(" "), differences.join("\n"));
                     }
@@ -56,10 +70,17 @@ pub fn run(reheat: &Path, folder: &Path, verbose: bool) -> Result<ExitCode> {
 /// The first program of each `RUN:` line with its arguments, after lit's substitutions.
 fn commands(test: &Path, temporary: &Path) -> Result<Vec<Vec<String>>> {
     let text = fs::read_to_string(test)?;
-    let lines = text.lines().filter_map(|line| Some(line.split_once("RUN:")?.1.trim()));
+    let lines = text
+        .lines()
+        .filter_map(|line| Some(line.split_once("RUN:")?.1.trim()));
     let script = lines.collect::<Vec<_>>().join("\n").replace("\\\n", " ");
     let folder = test.parent().unwrap_or(test);
-    let substitutions = [("%s", test), ("%S", folder), ("%p", folder), ("%t", temporary)];
+    let substitutions = [
+        ("%s", test),
+        ("%S", folder),
+        ("%p", folder),
+        ("%t", temporary),
+    ];
     let substitute = |word: String| {
         substitutions.iter().fold(word, |word, (pattern, path)| {
             word.replace(pattern, &path.to_string_lossy())
@@ -68,7 +89,11 @@ fn commands(test: &Path, temporary: &Path) -> Result<Vec<Vec<String>>> {
     let command = |line: &str| {
         let words = shlex::split(line.split('|').next()?)?.into_iter();
         let kept = words.take_while(|word| !word.starts_with("2>") && word != ">");
-        Some(kept.skip_while(|word| word == "not").map(substitute).collect())
+        Some(
+            kept.skip_while(|word| word == "not")
+                .map(substitute)
+                .collect(),
+        )
     };
     Ok(script.lines().filter_map(command).collect())
 }
@@ -87,12 +112,14 @@ struct Case {
     /// For `opt`, without the choice of output.
     arguments: Vec<String>,
     input: Option<String>,
+    is_supported: bool,
     settings: Settings,
 }
 
 enum Verdict {
     Same,
     Refused,
+    Unsupported,
     Differs(Vec<String>),
 }
 
@@ -103,6 +130,7 @@ impl Case {
         let mut case = Self {
             arguments: vec!["-S".into()],
             input: None,
+            is_supported: true,
             settings: Settings {
                 policy: Policy::Llvm,
                 ..Settings::default()
@@ -126,18 +154,21 @@ impl Case {
 
     fn add_option(&mut self, option: String) {
         let (name, value) = split_option(&option);
-        if name == "o" || OUTPUT_OPTIONS.iter().any(|it| name.starts_with(it)) {
-            return;
-        }
+        self.is_supported &= !LACKING_OPTIONS.contains(&&name[..]);
         if name == "sample-profile-file" || name == "profile-file" {
             self.settings.profile = Some(value.into());
         } else if KNOBS.iter().any(|knob| knob.name == name) {
             self.settings.knobs.push((name, value));
+        } else if !PIPELINE_OPTIONS.contains(&&name[..]) {
+            return;
         }
         self.arguments.push(option);
     }
 
     fn compare(&self, plugin: &Plugin) -> Verdict {
+        if !self.is_supported {
+            return Verdict::Unsupported;
+        }
         let theirs = self.run(Command::new("opt-22"), "sample-profile");
         let ours = (plugin.opt(&self.settings)).and_then(|opt| self.run(opt, "reheat"));
         match (ours, theirs) {

@@ -55,14 +55,19 @@ impl Digest {
     }
 }
 
+/// What having no entry count at all means, too.
+const UNKNOWN_ENTRY_COUNT: &str = r#"!{!"function_entry_count", i64 -1}"#;
+
 static CALLEE: LazyLock<Regex> = LazyLock::new(|| {
-    let call = r#"^\s+(?:%\S+ = )?(?:\w*tail )?(?:call|invoke) [^@]*?(@[\w.$]+|@"[^"]+"|%[\w.]+)\("#;
+    let call =
+        r#"^\s+(?:%\S+ = )?(?:\w*tail )?(?:call|invoke) [^@]*?(@[\w.$]+|@"[^"]+"|%[\w.]+)\("#;
     Regex::new(call).expect("the pattern is valid")
 });
 
 fn digest(module: &str) -> BTreeMap<&str, Digest> {
     let definitions = module.lines().filter(|line| line.starts_with('!'));
-    let metadata: FxHashMap<&str, &str> = definitions.filter_map(|it| it.split_once(" = ")).collect();
+    let metadata: FxHashMap<&str, &str> =
+        definitions.filter_map(|it| it.split_once(" = ")).collect();
     let attached = |line: &str, kind: &str| {
         let (_, rest) = line.split_once(kind)?;
         metadata.get(rest.split([',', ' ']).next()?).copied()
@@ -72,9 +77,9 @@ fn digest(module: &str) -> BTreeMap<&str, Digest> {
     for function in module.split("\ndefine ").skip(1) {
         let mut lines = function.lines().take_while(|&line| line != "}");
         let header = lines.next().unwrap_or_default();
-        let entry = attached(header, " !prof ").unwrap_or("no entry count");
+        let entry = attached(header, " !prof ").unwrap_or(UNKNOWN_ENTRY_COUNT);
         let mut digest = Digest {
-            is_profiled: entry.contains("i64") && !entry.contains("i64 -1") && !entry.contains("i64 0}"),
+            is_profiled: entry != UNKNOWN_ENTRY_COUNT && !entry.contains("i64 0}"),
             facts: BTreeMap::from([(entry.to_owned(), 1)]),
         };
         for line in lines {

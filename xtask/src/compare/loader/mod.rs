@@ -67,7 +67,8 @@ fn compare(reheat: &Path, program: &Program, kind: &Kind) -> Result<Agreement> {
     let mut agreement = Agreement::default();
     for module in kind.modules(program)? {
         let mut ours = Command::new(reheat);
-        ours.args(["apply", "--policy", "llvm", "-o", "-"]).args(kind.options);
+        ours.args(["apply", "--policy", "llvm", "-o", "-"])
+            .args(kind.options);
         ours.arg("--profile").arg(&profile).arg(&module);
         let mut theirs = modules::llvm_loader(&profile, kind);
         theirs.arg("-S").arg(&module);

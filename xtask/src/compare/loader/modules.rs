@@ -73,7 +73,10 @@ impl Kind {
                 output(opt.arg("-o").arg(directory.join(name(module)))).map(drop)
             })
         })?;
-        Ok(unoptimised.iter().map(|it| directory.join(name(it))).collect())
+        Ok(unoptimised
+            .iter()
+            .map(|it| directory.join(name(it)))
+            .collect())
     }
 }
 
@@ -89,7 +92,8 @@ pub fn builder<'a>(reheat: &'a Path, program: &'a Program) -> Builder<'a> {
 
 fn unoptimised_modules(program: &Program) -> Result<Vec<PathBuf>> {
     let sources = program.sources()?;
-    let name = |file: &PathBuf| Path::new(file.file_name().unwrap_or_default()).with_extension("bc");
+    let name =
+        |file: &PathBuf| Path::new(file.file_name().unwrap_or_default()).with_extension("bc");
     let key = sources.files.iter().fold(Key::new("frontend"), Key::text);
     let directory = key.flags(&sources.compile_flags)?.directory(|directory| {
         // Only its presence matters: it makes clang mark each function for the loader.
@@ -103,13 +107,18 @@ fn unoptimised_modules(program: &Program) -> Result<Vec<PathBuf>> {
             output(clang.arg(directory.join(name(file)))).map(drop)
         })
     })?;
-    Ok(sources.files.iter().map(|it| directory.join(name(it))).collect())
+    Ok(sources
+        .files
+        .iter()
+        .map(|it| directory.join(name(it)))
+        .collect())
 }
 
 /// `opt` with LLVM's loader. The caller adds the module and the output.
 pub fn llvm_loader(profile: &Path, kind: &Kind) -> Command {
     let mut opt = Command::new("opt-22");
-    opt.args(["-passes=sample-profile", "-sample-profile-file"]).arg(profile);
+    opt.args(["-passes=sample-profile", "-sample-profile-file"])
+        .arg(profile);
     opt.args(kind.options);
     opt
 }
@@ -121,11 +130,19 @@ impl Plugin {
     pub fn of(reheat: &Path) -> Result<Self> {
         let profile = tempfile::NamedTempFile::new()?;
         fs::write(&profile, "main:1:1\n 1: 1\n")?;
-        let flag = output(Command::new(reheat).args(["flags", "--profile"]).arg(profile.path()))?;
+        let flag = output(
+            Command::new(reheat)
+                .args(["flags", "--profile"])
+                .arg(profile.path()),
+        )?;
         let config = fs::read_to_string(flag.trim_end().trim_start_matches("--config="))?;
         let words = shlex::split(&config).context("clang's configuration has bad quotes")?;
-        let mut paths = words.iter().filter_map(|word| word.strip_prefix("-fpass-plugin="));
-        Ok(Self(paths.next().context("this reheat has no plugin")?.into()))
+        let mut paths = words
+            .iter()
+            .filter_map(|word| word.strip_prefix("-fpass-plugin="));
+        Ok(Self(
+            paths.next().context("this reheat has no plugin")?.into(),
+        ))
     }
 
     /// `opt` with the plugin loaded, and with the pass `reheat` for its loader.
