@@ -4,7 +4,7 @@ mod flow;
 mod generate;
 mod loader;
 mod profiles;
-mod programs;
+pub mod programs;
 mod record;
 mod split;
 

@@ -47,7 +47,7 @@ impl Builder<'_> {
         self.program.build(&flags)
     }
 
-    fn instrumented_profile(&self, option: &str) -> Result<PathBuf> {
+    pub fn instrumented_profile(&self, option: &str) -> Result<PathBuf> {
         let executable = self.program.build(&[format!("{option}-generate")])?;
         let directory = self
             .training_key("counts")?
@@ -68,7 +68,7 @@ impl Builder<'_> {
         Ok(directory.join("counts"))
     }
 
-    fn reheat_flags(&self, args: &[String], profile: Option<&Path>) -> Result<Vec<String>> {
+    pub fn reheat_flags(&self, args: &[String], profile: Option<&Path>) -> Result<Vec<String>> {
         let mut command = Command::new(self.reheat);
         command.arg("flags").args(args);
         if let Some(profile) = profile {
@@ -77,7 +77,7 @@ impl Builder<'_> {
         shlex::split(&output(&mut command)?).context("reheat flags printed an open quote")
     }
 
-    fn profile(&self, row: &Row) -> Result<PathBuf> {
+    pub fn profile(&self, row: &Row) -> Result<PathBuf> {
         let executable = row
             .trainee(self.program)?
             .build(&self.reheat_flags(&row.train_flags.0, None)?)?;

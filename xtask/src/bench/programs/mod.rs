@@ -1,7 +1,7 @@
 //! `cargo xtask bench`: how fast the optimised programs are.
 
-mod build;
-mod row;
+pub mod build;
+pub mod row;
 
 use std::path::{Path, PathBuf};
 use std::process::{ExitCode, Stdio};
