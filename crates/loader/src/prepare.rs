@@ -9,7 +9,8 @@ use crate::hotness::Hotness;
 use crate::journal::Journal;
 use crate::module::Loader;
 use crate::samples::Samples;
-use crate::symbols::{Symbols, spellings};
+use crate::stale::{Changes, Scope};
+use crate::symbols::{Symbol, Symbols, spellings};
 
 impl<'a> Loader<'a> {
     pub fn new(
@@ -41,13 +42,11 @@ impl<'a> Loader<'a> {
             compiler.set_summary(profile.summary(), header.flavour.partial);
             cutoffs.clone_from(&profile.summary().cutoffs);
         }
-        if header.flavour.flow_sensitive {
-            profile.mask_discriminators(Profile::BASE_DISCRIMINATOR_MASK);
-        }
+        keep_base_discriminators(&mut profile);
 
-        Ok(Self {
+        let mut loader = Self {
             symbols: Symbols::new(functions, &mut profile, &header, &options.matching),
-            samples: Samples::new(Tree::from_profile(&profile), &profile),
+            samples: Samples::new(Tree::new(), &profile),
             hotness: Hotness::new(&cutoffs, &options.hotness),
             checksums: compiler.probe_checksums().into_iter().collect(),
             unreturned_entries: Vec::new(),
@@ -58,6 +57,77 @@ impl<'a> Loader<'a> {
             header,
             profile,
             journal,
-        })
+        };
+        let changes = loader.find_changes(bytes)?;
+        loader.take_samples(&changes);
+        Ok(loader)
+    }
+
+    /// Compares the module with the profile, reading more of both only if names have changed.
+    fn find_changes(&mut self, bytes: &[u8]) -> Result<Changes, ReadError> {
+        let scope = Scope {
+            locations: self.options.matching.salvages_stale,
+            names: self.options.matching.salvages_unused,
+        };
+        if !scope.locations && !scope.names {
+            return Ok(Changes::default());
+        }
+        let code = self.survey(|symbol| symbol.is_mentioned);
+        let changes = Changes::find(&code, &self.profile, scope);
+        if !(changes.suspects_renames() || scope.names && self.was_salvaged_before()) {
+            return Ok(changes);
+        }
+
+        self.profile = Profile::read(bytes)?;
+        keep_base_discriminators(&mut self.profile);
+        let functions = self.symbols.iter().map(|(_, it)| it.function.clone());
+        let matching = &self.options.matching;
+        self.symbols = Symbols::new(
+            functions.collect(),
+            &mut self.profile,
+            &self.header,
+            matching,
+        );
+        self.subprogram_names.clear();
+        let code = self.survey(|_| true);
+        Ok(Changes::find(&code, &self.profile, scope))
+    }
+
+    /// Whether a function has counts from before the link that its name does not explain.
+    fn was_salvaged_before(&self) -> bool {
+        let is_unexplained = |(_, symbol): (_, &Symbol)| {
+            symbol.function.has_entry_count
+                && !symbol.is_mentioned
+                && !(self.profile.names().text(symbol.name))
+                    .is_some_and(|name| self.profile.symbols().contains(name))
+        };
+        self.phase.is_post_link() && self.symbols.iter().any(is_unexplained)
+    }
+
+    fn take_samples(&mut self, changes: &Changes) {
+        if changes.is_empty() {
+            self.samples = Samples::new(Tree::from_profile(&self.profile), &self.profile);
+            return;
+        }
+        self.samples = Samples::new(changes.translate(&self.profile), &self.profile);
+        self.symbols.mention(|name| changes.is_renamed(name));
+        for old_name in changes.salvaged() {
+            self.journal.applied(old_name);
+        }
+        // LLVM's loaders for machine code would look the old locations up.
+        if self.header.flavour.flow_sensitive {
+            for option in [
+                "disable-ra-fsprofile-loader",
+                "disable-layout-fsprofile-loader",
+            ] {
+                self.compiler.suggest_option(option, "true");
+            }
+        }
+    }
+}
+
+fn keep_base_discriminators(profile: &mut Profile) {
+    if profile.flavour().flow_sensitive {
+        profile.mask_discriminators(Profile::BASE_DISCRIMINATOR_MASK);
     }
 }

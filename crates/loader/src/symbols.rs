@@ -111,6 +111,13 @@ impl Symbols {
         Self { symbols, by_name }
     }
 
+    /// Notes that the profile has, under another name, the functions that `is_renamed` accepts.
+    pub fn mention(&mut self, is_renamed: impl Fn(Name) -> bool) {
+        for symbol in &mut self.symbols {
+            symbol.is_mentioned |= is_renamed(symbol.name);
+        }
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (FunctionId, &Symbol)> {
         (0..).map(FunctionId).zip(&self.symbols)
     }

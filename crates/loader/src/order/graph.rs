@@ -39,8 +39,8 @@ impl CallGraph {
         Self::from_grouped(functions, calls)
     }
 
-    /// Builds the graph from calls that are distinct and grouped by rising caller.
-    pub(super) fn from_grouped(functions: usize, calls: Vec<Call>) -> Self {
+    /// Builds the graph from calls that are grouped by rising caller, and keeps their order.
+    pub(crate) fn from_grouped(functions: usize, calls: Vec<Call>) -> Self {
         let mut starts = vec![0; functions + 1];
         for call in &calls {
             starts[call.caller as usize + 1] += 1;

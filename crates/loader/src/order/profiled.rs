@@ -19,23 +19,10 @@ impl ProfiledCalls {
     /// The calls of any profile: its contexts if it has them, and otherwise its call targets and
     /// inlined callees.
     pub fn of(profile: &Profile) -> Self {
-        if profile.flavour().contexts {
-            return Self::of_contexts(&Tree::from_profile(profile));
-        }
-        let mut graph = Self::default();
-        for caller in profile.functions().flat_map(|top| top.descendants()) {
-            graph.add_function(caller.name());
-            for target in caller.targets() {
-                graph.add_call(caller.name(), target.name, target.count);
-            }
-            for (_, callee) in caller.callees() {
-                graph.add_call(caller.name(), callee.name(), callee.head_estimate());
-            }
-        }
-        graph
+        Self::of_tree(&Tree::from_profile(profile), profile.flavour().contexts)
     }
 
-    /// Like [`of`](Self::of), for a profile that has been edited as a tree.
+    /// Like [`of`](Self::of), for a profile that is a tree already.
     pub fn of_tree(tree: &Tree, contexts: bool) -> Self {
         if contexts {
             return Self::of_contexts(tree);

@@ -9,7 +9,7 @@
 use reheat_profile::Location;
 
 use super::renames::{Kin, Renames};
-use super::shape::{Callee, FIRST_NEGATIVE_LINE, Shape, Site};
+use super::shape::{Callee, Presence, Shape, Site};
 
 const HAS_CODE: i32 = 6;
 const SAME_DISCRIMINATOR: i32 = 2;
@@ -21,6 +21,8 @@ const JUMP: i32 = 8;
 /// Each line of a jump adds one, up to this much.
 const FAR_JUMP: i32 = 16;
 
+/// A line may shift by this much, and by as many lines as both versions have.
+const SHIFTS_FOR_FREE: usize = 32;
 /// Lines times shifts. In a longer function, shifts are limited to keep within this.
 const MOST_CELLS: usize = 4 << 20;
 
@@ -48,6 +50,11 @@ pub(super) struct Fit {
 }
 
 impl Fit {
+    /// Even a fresh profile has a few lines that only the code generator gave instructions to.
+    fn is_as_good_as_fresh(&self) -> bool {
+        self.lines - self.lines_found <= 1 + self.lines / 64 && self.calls_found == self.calls
+    }
+
     /// Good enough for a function that has kept its name.
     pub(super) fn is_recognisable(&self) -> bool {
         2 * self.lines_found >= self.lines + 2 * self.jumps
@@ -114,8 +121,7 @@ pub(super) fn align(before: &Shape, now: &Shape, renames: &Renames) -> Alignment
         return in_place;
     }
     in_place = in_place.measured(before, now, renames);
-    let Fit { lines, calls, .. } = in_place.fit;
-    if (in_place.fit.lines_found, in_place.fit.calls_found) == (lines, calls) {
+    if in_place.fit.is_as_good_as_fresh() {
         return in_place;
     }
     let steps = best_shifts(before, &Scorer::new(now, renames));
@@ -130,7 +136,14 @@ pub(super) fn align(before: &Shape, now: &Shape, renames: &Renames) -> Alignment
             ..Fit::default()
         },
     };
-    moved.measured(before, now, renames)
+    let moved = moved.measured(before, now, renames);
+    // Where the optimiser has removed lines, their absence is no sign of an edit.
+    let is_backed = moved.fit.calls_found > in_place.fit.calls_found;
+    if is_backed || now.presence == Presence::Whole {
+        moved
+    } else {
+        in_place
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -145,6 +158,7 @@ struct Scorer<'a> {
     renames: &'a Renames<'a>,
     has_code: Vec<i32>,
     features: Vec<(Feature, u32)>,
+    lines: usize,
     calls: usize,
 }
 
@@ -163,6 +177,7 @@ impl<'a> Scorer<'a> {
             renames,
             has_code,
             features,
+            lines: now.lines().count(),
             calls: now.lines().filter(|line| has_call(line)).count(),
         }
     }
@@ -215,11 +230,8 @@ struct Step {
 
 fn best_shifts(before: &Shape, scorer: &Scorer) -> Vec<Step> {
     let lines = before.lines().count();
-    let last = before.sites.last().map_or(0, |site| site.location.line);
-    let reach = scorer.has_code.len().max(last as usize);
-    let reach = reach
-        .min(MOST_CELLS / 2 / lines.max(1))
-        .min(FIRST_NEGATIVE_LINE as usize - 1);
+    let reach = (SHIFTS_FOR_FREE + lines + scorer.lines).min(MOST_CELLS / 2 / lines.max(1));
+    let reach = reach.min(i16::MAX as usize);
     // State `s` is a shift of `s - reach`. The function's first line has not moved.
     let states = 2 * reach + 1;
     let mut totals = vec![i32::MIN / 2; states];

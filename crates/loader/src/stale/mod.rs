@@ -8,22 +8,36 @@ mod align;
 mod renames;
 mod rust_name;
 mod shape;
+mod survey;
 #[cfg(test)]
 mod tests;
 
-pub use shape::{Callee, Shapes, Site};
+pub use shape::{Callee, Presence, Shapes, Site};
 
 use reheat_profile::{Function, Location, Name, NodeId, Profile, Tree};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use align::Moves;
 use renames::Renames;
+use shape::Shape;
+
+/// Which changes to look for.
+#[derive(Clone, Copy, Debug)]
+pub struct Scope {
+    /// Lines and probes that have moved.
+    pub locations: bool,
+    /// Functions that have other names.
+    pub names: bool,
+}
 
 /// What has happened to a module's functions since the profile was taken.
 #[derive(Debug, Default)]
 pub struct Changes {
     /// From the name in the profile to the name in the module.
     new_names: FxHashMap<Name, Name>,
+    /// The names in the module that those lead to.
+    renamed: FxHashSet<Name>,
+    salvaged: Vec<Name>,
     /// By the name in the module.
     edits: FxHashMap<Name, Edit>,
     suspects_renames: bool,
@@ -36,30 +50,52 @@ struct Edit {
     checksum: u64,
 }
 
+impl Edit {
+    fn between(before: &Shape, now: &Shape, renames: &Renames) -> Option<Self> {
+        let alignment = align::align(before, now, renames);
+        let checksum = if now.checksum == 0 {
+            before.checksum
+        } else {
+            now.checksum
+        };
+        let moves = match alignment.fit.is_recognisable() {
+            true if alignment.moves.is_none() && checksum == before.checksum => return None,
+            true => Some(alignment.moves.unwrap_or_default()),
+            false if now.presence == Presence::Whole => None,
+            false => return None,
+        };
+        Some(Self { moves, checksum })
+    }
+}
+
 impl Changes {
     /// Matches `code`, the shapes of a module, to `profile`, whose table holds the names of both.
-    pub fn find(code: &Shapes, profile: &Profile) -> Self {
+    pub fn find(code: &Shapes, profile: &Profile, scope: Scope) -> Self {
         let sampled = Shapes::of(profile);
-        let renames = Renames::find(code, &sampled, profile);
-        let mut edits = FxHashMap::default();
-        for (old, new) in renames.pairs() {
-            let (Some(before), Some(now)) = (sampled.get(old), code.get(new)) else {
-                continue;
-            };
-            let alignment = align::align(before, now, &renames);
-            let moves = match alignment.fit.is_recognisable() {
-                true if alignment.moves.is_none() && before.checksum == now.checksum => continue,
-                true => Some(alignment.moves.unwrap_or_default()),
-                // What is left of an inlined copy says little about the function.
-                false if !now.is_defined => continue,
-                false => None,
-            };
-            let checksum = now.checksum;
-            edits.insert(new, Edit { moves, checksum });
+        let mut renames = Renames::new(code, &sampled, profile);
+        if scope.names {
+            renames.search();
         }
+        let edit = |(old, new)| {
+            Some((
+                new,
+                Edit::between(sampled.get(old)?, code.get(new)?, &renames)?,
+            ))
+        };
+        let edits: FxHashMap<Name, Edit> = renames
+            .pairs()
+            .filter(|_| scope.locations)
+            .filter_map(edit)
+            .collect();
+        let renamed = || renames.pairs().filter(|(old, new)| old != new);
+        let is_salvaged = |&(_, new): &(Name, Name)| {
+            code.get(new).is_some() && edits.get(&new).is_none_or(|edit| edit.moves.is_some())
+        };
         Self {
-            suspects_renames: renames.is_incomplete(),
-            new_names: renames.pairs().filter(|(old, new)| old != new).collect(),
+            renamed: renamed().map(|(_, new)| new).collect(),
+            salvaged: renamed().filter(is_salvaged).map(|(old, _)| old).collect(),
+            suspects_renames: scope.names && renames.is_incomplete(),
+            new_names: renamed().collect(),
             edits,
         }
     }
@@ -69,8 +105,8 @@ impl Changes {
         self.new_names.is_empty() && self.edits.is_empty()
     }
 
-    /// Whether functions seem to have been renamed. If the profile was read for the module's names
-    /// only, it is then worth reading whole and matching again.
+    /// Whether functions seem to have been renamed. If only the names that the module and the
+    /// profile have in common were read, it is then worth reading both whole and matching again.
     pub fn suspects_renames(&self) -> bool {
         self.suspects_renames || !self.new_names.is_empty()
     }
@@ -78,6 +114,16 @@ impl Changes {
     /// Each renamed function: its name in the profile, and in the module.
     pub fn renames(&self) -> impl Iterator<Item = (Name, Name)> {
         self.new_names.iter().map(|(&old, &new)| (old, new))
+    }
+
+    /// Whether the profile has `function` under another name.
+    pub fn is_renamed(&self, function: Name) -> bool {
+        self.renamed.contains(&function)
+    }
+
+    /// The profile's names for the renamed functions whose code is in this module.
+    pub fn salvaged(&self) -> impl Iterator<Item = Name> {
+        self.salvaged.iter().copied()
     }
 
     /// Whether `function`, by its name in the module, has changed beyond recognition. It keeps its

@@ -55,23 +55,22 @@ pub(super) struct Renames<'a> {
 }
 
 impl<'a> Renames<'a> {
-    pub(super) fn find(code: &'a Shapes, sampled: &'a Shapes, profile: &Profile) -> Self {
-        let mut renames = Self::sort_out(code, sampled, profile);
-        renames.pair_exact_names();
+    pub(super) fn search(&mut self) {
+        self.pair_exact_names();
         let mut followed = 0;
         for round in 0..=ROUNDS {
-            while let Some(&(old, new)) = renames.pairs.get(followed) {
-                renames.pair_callees(old, new);
+            while let Some(&(old, new)) = self.pairs.get(followed) {
+                self.pair_callees(old, new);
                 followed += 1;
             }
-            if round == ROUNDS || !renames.pair_best_fits() {
+            if round == ROUNDS || !self.pair_best_fits() {
                 break;
             }
         }
-        renames
     }
 
-    fn sort_out(code: &'a Shapes, sampled: &'a Shapes, profile: &Profile) -> Self {
+    /// Pairs only the functions that have kept their names.
+    pub(super) fn new(code: &'a Shapes, sampled: &'a Shapes, profile: &Profile) -> Self {
         let in_code: FxHashSet<Name> = code.mentioned().collect();
         let in_profile: FxHashSet<Name> = sampled.mentioned().collect();
         let mut pairs: Vec<_> = in_code.intersection(&in_profile).map(|&n| (n, n)).collect();
@@ -99,7 +98,7 @@ impl<'a> Renames<'a> {
             );
         }
         // A change of hashes takes all of a crate's functions at once.
-        let defined = code.iter().filter(|(_, shape)| shape.is_defined);
+        let defined = code.iter().filter(|(_, shape)| shape.is_defined());
         let (mut new_in_rust, mut known) = (false, false);
         for (name, _) in defined {
             match unpaired.get(&name) {
@@ -127,7 +126,7 @@ impl<'a> Renames<'a> {
         self.pairs.iter().copied()
     }
 
-    /// Whether a function looks renamed, but the profile at hand has no shape to confirm it.
+    /// Whether a function looks renamed, but the profile or the module lacks the shape to confirm it.
     pub(super) fn is_incomplete(&self) -> bool {
         self.is_incomplete
     }
@@ -213,11 +212,14 @@ impl<'a> Renames<'a> {
                     candidates.push((score + usize::from(same_place), old, new));
                 }
             }
-            let unread = |(_, old)| self.sampled.get(old).is_none();
-            let defined = |(_, new)| self.code.get(new).is_some_and(|shape| shape.is_defined);
-            let suspect = self.unpaired_calls(old_line).any(unread)
-                && self.unpaired_calls(new_line).any(defined);
-            self.is_incomplete |= suspect;
+            let undecided = self.unpaired_calls(old_line).any(|(old_site, old)| {
+                self.unpaired_calls(new_line).any(|(new_site, new)| {
+                    old_site.discriminator == new_site.discriminator
+                        && self.code.defines(new)
+                        && self.sampled.get(old).zip(self.code.get(new)).is_none()
+                })
+            });
+            self.is_incomplete |= undecided;
             self.pair_undisputed(candidates);
         }
     }
@@ -238,7 +240,7 @@ impl<'a> Renames<'a> {
             });
             others.map(|&(name, _)| name).collect()
         };
-        let defined = self.code.iter().filter(|(_, shape)| shape.is_defined);
+        let defined = self.code.iter().filter(|(_, shape)| shape.is_defined());
         let choices: Vec<(Name, Vec<Name>)> = defined
             .filter(|(name, _)| self.unpaired.contains_key(name))
             .map(|(name, _)| (name, namesakes(name)))

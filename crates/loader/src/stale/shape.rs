@@ -32,19 +32,48 @@ impl Site {
     }
 }
 
-/// A line before the function's first, or the compiler's line 0, wraps round to an offset from here
-/// up. Such offsets do not move with the rest.
-pub(super) const FIRST_NEGATIVE_LINE: u32 = 0x8000;
+/// A line before the function's first wraps round to an offset from here up. Such offsets do not
+/// move with the rest.
+const FIRST_NEGATIVE_LINE: u32 = 0x8000;
+/// In a long file the compiler's line 0 wraps round further, to a last line far from the others.
+const GAP_TO_LINE_ZERO: u32 = 200;
+
+/// How much of a function a module has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Presence {
+    /// Its name, and perhaps what is left of inlined copies.
+    #[default]
+    Mentioned,
+    /// A body that has been optimised, and so lacks some of its lines and calls.
+    Optimised,
+    /// The body as it was written.
+    Whole,
+}
 
 #[derive(Debug, Default)]
 pub(super) struct Shape {
     /// Sorted and distinct.
     pub(super) sites: Vec<Site>,
     pub(super) checksum: u64,
-    pub(super) is_defined: bool,
+    pub(super) presence: Presence,
 }
 
 impl Shape {
+    pub(super) fn is_defined(&self) -> bool {
+        self.presence != Presence::Mentioned
+    }
+
+    fn drop_line_zero(&mut self) {
+        let mut lines = self.lines().rev();
+        let Some(last) = lines.next() else { return };
+        let before = lines.next().map_or(0, |sites| sites[0].location.line);
+        if last[0].location.line - before > GAP_TO_LINE_ZERO {
+            let kept = self.sites.len() - last.len();
+            drop(lines);
+            self.sites.truncate(kept);
+        }
+    }
+
     pub(super) fn lines(&self) -> impl DoubleEndedIterator<Item = &[Site]> + Clone {
         (self.sites).chunk_by(|a, b| a.location.line == b.location.line)
     }
@@ -63,7 +92,7 @@ impl Shape {
 /// The sites of each function, gathered from all its copies.
 ///
 /// For a module, collect a `(function, site)` for every instruction, in any order, and one for each
-/// call that it was inlined through. Then [`define`](Self::define) the functions with a body.
+/// call that it was inlined through. Then [`declare`](Self::declare) its functions.
 #[derive(Debug, Default)]
 pub struct Shapes(FxHashMap<Name, Shape>);
 
@@ -72,24 +101,34 @@ impl FromIterator<(Name, Site)> for Shapes {
         let mut shapes = FxHashMap::<Name, Shape>::default();
         for (function, site) in sites {
             let sites = &mut shapes.entry(function).or_default().sites;
-            if site.location.line < FIRST_NEGATIVE_LINE && sites.last() != Some(&site) {
+            // The prologue is on the first line in a profile, but has no instruction in the IR.
+            let is_prologue = site.location == Location::default() && site.callee == Callee::None;
+            let can_move = site.location.line < FIRST_NEGATIVE_LINE && !is_prologue;
+            if can_move && sites.last() != Some(&site) {
                 sites.push(site);
             }
         }
         for shape in shapes.values_mut() {
             shape.sites.sort_unstable();
             shape.sites.dedup();
+            shape.drop_line_zero();
         }
         Self(shapes)
     }
 }
 
 impl Shapes {
-    /// Notes that the module has the body of `function`. `checksum` is from its probe descriptor,
-    /// and zero without probes.
-    pub fn define(&mut self, function: Name, checksum: u64) {
+    /// Notes that the module has `function`, whether or not its sites were collected.
+    pub fn declare(&mut self, function: Name, presence: Presence) {
         let shape = self.0.entry(function).or_default();
-        (shape.is_defined, shape.checksum) = (true, checksum);
+        shape.presence = shape.presence.max(presence);
+    }
+
+    /// Gives each function the checksum in its probe descriptor.
+    pub fn set_checksums(&mut self, checksum: impl Fn(Name) -> Option<u64>) {
+        for (&function, shape) in &mut self.0 {
+            shape.checksum = checksum(function).unwrap_or(0);
+        }
     }
 
     /// Each copy of a function shows only the calls that were sampled there, so all are merged.
@@ -115,8 +154,13 @@ impl Shapes {
         shapes
     }
 
+    /// The shape of `function`, if any of its sites is known.
     pub(super) fn get(&self, function: Name) -> Option<&Shape> {
-        self.0.get(&function)
+        self.0.get(&function).filter(|it| !it.sites.is_empty())
+    }
+
+    pub(super) fn defines(&self, function: Name) -> bool {
+        self.0.get(&function).is_some_and(Shape::is_defined)
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = (Name, &Shape)> {

@@ -3,7 +3,7 @@ use proptest::test_runner::RngSeed;
 use reheat_profile::{Format, Location, Profile};
 
 use super::rust_name::RustName;
-use super::{Callee, Changes, Shapes, Site};
+use super::{Callee, Changes, Presence, Scope, Shapes, Site};
 
 /// `module` has a line for each function: its name, then sites such as `3`, `4.1=g` or `5=*`.
 /// A name in brackets is only inlined.
@@ -27,8 +27,14 @@ fn compare(profile: &str, module: &str) -> (Changes, Profile) {
         }
     }
     let mut code: Shapes = sites.into_iter().collect();
-    defined.into_iter().for_each(|name| code.define(name, 0));
-    (Changes::find(&code, &profile), profile)
+    defined
+        .into_iter()
+        .for_each(|name| code.declare(name, Presence::Whole));
+    let scope = Scope {
+        locations: true,
+        names: true,
+    };
+    (Changes::find(&code, &profile, scope), profile)
 }
 
 fn translated(profile: &str, module: &str) -> String {
