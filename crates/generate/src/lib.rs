@@ -51,8 +51,8 @@ pub struct Generated {
 
 /// Makes the profile of `binary` from the samples of all `recordings`.
 ///
-/// It is by pseudo probes if the binary has them and otherwise by lines, and it has calling
-/// contexts if the samples have both branches and call stacks.
+/// If the binary has pseudo probes, it is by probes, and has calling contexts where the samples
+/// have both branches and call stacks. Otherwise it is by lines.
 pub fn generate(
     recordings: &[Recording],
     binary: &Path,

@@ -1,4 +1,4 @@
-//! What can be chosen. The defaults are llvm-profgen's.
+//! What can be chosen. The defaults are llvm-profgen's, but for `use_stacks`.
 
 use reheat_binary::{Binary, DebugFiles};
 use reheat_loader::order::CycleOrder;
@@ -20,8 +20,9 @@ pub struct Options {
     pub kernel: bool,
     /// Uses pseudo probes if the binary has them.
     pub use_probes: bool,
-    /// Uses call stacks if the samples have them.
-    pub use_stacks: bool,
+    /// Uses call stacks if the samples have them. By default only together with probes: contexts
+    /// by line have no zeros for cold code, and count some calls twice.
+    pub use_stacks: Option<bool>,
     /// With probes, takes functions that have no debug info from the symbol table.
     pub use_symbols: bool,
     /// Lists unsampled functions too, with counts of zero.
@@ -47,7 +48,7 @@ impl Default for Options {
             pid: None,
             kernel: false,
             use_probes: true,
-            use_stacks: true,
+            use_stacks: None,
             use_symbols: true,
             fill_all_with_zero: false,
             sum_lines_for_totals: false,

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::Path;
 
-use reheat_binary::{Address, Binary, Code};
+use reheat_binary::{Address, Binary};
 use reheat_profile::{Frame, Location, NodeId};
 
 use crate::counts::{ByContext, Counted, Counts, OUTSIDE, Tally};
@@ -135,7 +135,7 @@ pub fn read(
     let mut parser = Parser {
         lines,
         number: 0,
-        code: binary.code(),
+        binary,
         base: base.in_binary(binary),
     };
     let tally = parser.tally(options.probes_in(binary));
@@ -149,7 +149,7 @@ pub fn read(
 struct Parser<'t, 'b, 'a> {
     lines: std::str::Lines<'t>,
     number: usize,
-    code: &'b Code<'a>,
+    binary: &'b Binary<'a>,
     base: u64,
 }
 
@@ -175,7 +175,8 @@ impl<'t> Parser<'t, '_, '_> {
                 if has_probes {
                     let calls: Option<_> = frames
                         .map(|call| {
-                            self.code
+                            self.binary
+                                .code()
                                 .address(self.link_address(call.strip_prefix("0x")?)?)
                         })
                         .collect();
@@ -214,13 +215,9 @@ impl<'t> Parser<'t, '_, '_> {
             .map_err(|_| "the number of address ranges")?
         {
             let (first, last, count) = self.row("-").ok_or("an address range like `7a0-7bf:12`")?;
-            counts
-                .runs
-                .extend(
-                    self.code
-                        .clamp(first, last)
-                        .map(|(from, to)| Counted { from, to, count }),
-                );
+            if let Some((from, to)) = self.binary.code().clamp(first, last) {
+                self.push_run(Counted { from, to, count }, counts);
+            }
         }
         for _ in 0..self
             .line()
@@ -228,12 +225,33 @@ impl<'t> Parser<'t, '_, '_> {
             .ok_or("the number of branches")?
         {
             let (from, to, count) = self.row("->").ok_or("a branch like `7bf->760:12`")?;
-            let from = self.code.address(from).unwrap_or(OUTSIDE);
+            let from = self.binary.code().address(from).unwrap_or(OUTSIDE);
             counts
                 .branches
-                .extend(self.code.address(to).map(|to| Counted { from, to, count }));
+                .extend(
+                    self.binary
+                        .code()
+                        .address(to)
+                        .map(|to| Counted { from, to, count }),
+                );
         }
         Ok(())
+    }
+
+    /// Cuts `run` where functions start, since functions are found by the ends of runs.
+    fn push_run(&self, mut run: Counted, counts: &mut Counts) {
+        let symbols = self.binary.symbols().in_code();
+        let later = &symbols[symbols.partition_point(|symbol| symbol.address <= run.from)..];
+        for symbol in later.iter().take_while(|symbol| symbol.address <= run.to) {
+            if symbol.size > 0 && symbol.address > run.from {
+                counts.runs.push(Counted {
+                    to: Address(symbol.address.0 - 1),
+                    ..run
+                });
+                run.from = symbol.address;
+            }
+        }
+        counts.runs.push(run);
     }
 
     fn row(&mut self, arrow: &str) -> Option<(u64, u64, u64)> {

@@ -1,6 +1,6 @@
 //! `cargo xtask compare`.
 
-mod generate;
+pub mod generate;
 pub mod loader;
 pub mod split;
 

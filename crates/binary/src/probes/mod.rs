@@ -88,8 +88,18 @@ impl<'a> Probes<'a> {
         })?;
         let mut anchors = Anchors::new(binary, functions);
         let mut probes = Self::default();
+        // A probe that lost its inline frames has a tree of its own, rooted in the function it came
+        // from. That is too little to make a profile of a function that did not otherwise run.
+        let wanted: FxHashSet<u64> = functions
+            .all()
+            .iter()
+            .map(|function| guid(function.name))
+            .chain(anchors.by_guid.keys().copied())
+            .collect();
         format::read_trees(sections.probes, |tree| {
-            if let Some(base) = anchors.base(tree) {
+            if wanted.contains(&tree.nodes[0].guid)
+                && let Some(base) = anchors.base(tree)
+            {
                 let address =
                     |probe: &RawProbe| binary.code().address(base.wrapping_add(probe.position));
                 if tree
@@ -194,6 +204,10 @@ impl<'a> Probes<'a> {
     }
 }
 
+fn guid(name: &str) -> u64 {
+    u128::from_le_bytes(Md5::digest(name).into()) as u64
+}
+
 /// Finds the symbol that a tree's addresses are relative to.
 struct Anchors<'b, 'a> {
     code: &'b Code<'a>,
@@ -210,11 +224,7 @@ impl<'b, 'a> Anchors<'b, 'a> {
             .iter()
             .flat_map(|part| binary.symbols().at(part.range.start))
         {
-            let digest: [u8; 16] = Md5::digest(symbol.name).into();
-            by_guid
-                .entry(u128::from_le_bytes(digest) as u64)
-                .or_default()
-                .push(symbol);
+            by_guid.entry(guid(symbol.name)).or_default().push(symbol);
         }
         Self {
             code: binary.code(),

@@ -36,7 +36,7 @@ pub fn count(
     let use_probes = options.probes_in(binary);
     let identity = Identity::new(binary, options.kernel);
     let reading = Reading {
-        use_stacks: options.use_stacks,
+        use_stacks: options.use_stacks.unwrap_or(use_probes),
         use_symbols: options.symbols_in(binary),
     };
     // Line-based contexts are shortened later, when their inlined frames are known.

@@ -27,10 +27,14 @@ pub fn expand(table: &LineTable, stacks: ByStack, options: &Contexts) -> ByConte
                     table.name(part, place.scope),
                     options.shortening(),
                 );
+                let inlined = place.scope != 0
+                    && (!tree[node].listed || tree[node].attributes == Attributes::WAS_INLINED);
+                tree[node].attributes = if inlined {
+                    Attributes::WAS_INLINED
+                } else {
+                    Attributes::NONE
+                };
                 tree[node].listed = true;
-                if place.scope != 0 {
-                    tree[node].attributes |= Attributes::WAS_INLINED;
-                }
                 node
             })
         };
@@ -145,7 +149,13 @@ fn add_call(table: &LineTable, tree: &mut Tree, caller: Option<NodeId>, branch: 
     let callee = match (caller, table.site(branch.from)) {
         (Some(caller), Some(site)) => {
             tree[caller].add_target(table.location(site), name, branch.count);
-            tree.child_or_insert(caller, table.location(site), name)
+            // llvm-profgen leaves the discriminator undecoded here. Where it is not zero, the head
+            // samples then get a context of their own, and the call is inferred a second time.
+            let call_site = Location {
+                discriminator: site.place.discriminator.0,
+                ..table.location(site)
+            };
+            tree.child_or_insert(caller, call_site, name)
         }
         (Some(caller), None) => tree.child_or_insert(caller, Location::default(), name),
         (None, _) => tree.root_or_insert(name),

@@ -80,8 +80,11 @@ pub struct Tuning {
     #[arg(long, switch = false)]
     kernel: bool,
     /// Make a profile without calling contexts, even if the samples have stacks
-    #[arg(long, switch = false)]
-    ignore_stack_samples: bool,
+    ///
+    /// This is the default for a profile by lines, unless a flag about contexts, thresholds or
+    /// the pre-inliner is given.
+    #[arg(long, switch = None)]
+    ignore_stack_samples: Option<bool>,
     /// Make a profile by lines, even if the binary has pseudo probes
     #[arg(long, switch = false)]
     use_dwarf_correlation: bool,
@@ -122,17 +125,28 @@ pub struct Tuning {
     #[command(flatten)]
     refused: Refused,
     #[command(flatten, next_help_heading = "Hot and cold")]
-    thresholds: ThresholdFlags,
+    thresholds: Option<ThresholdFlags>,
     #[command(flatten, next_help_heading = "Calling contexts (-1 is no limit)")]
-    contexts: ContextFlags,
+    contexts: Option<ContextFlags>,
     #[command(flatten, next_help_heading = "Pre-inliner (sizes are in bytes)")]
-    pre_inliner: PreInlinerFlags,
+    pre_inliner: Option<PreInlinerFlags>,
 }
 
 impl Tuning {
     pub fn options(&self) -> anyhow::Result<Options> {
         if let Some((flag, advice)) = self.refused.0 {
             bail!("--{flag} is a flag of llvm-profgen that reheat does not have\nhelp: {advice}");
+        }
+        let tunes_contexts =
+            self.contexts.is_some() || self.pre_inliner.is_some() || self.thresholds.is_some();
+        let wants_contexts = (tunes_contexts || self.skip_symbolization).then_some(true);
+        let mut contexts = self
+            .contexts
+            .as_ref()
+            .map(ContextFlags::options)
+            .unwrap_or_default();
+        if let Some(flags) = &self.pre_inliner {
+            contexts.pre_inliner = flags.options();
         }
         Ok(Options {
             debug_files: DebugFiles {
@@ -142,14 +156,21 @@ impl Tuning {
             pid: self.pid,
             kernel: self.kernel,
             use_probes: !self.use_dwarf_correlation,
-            use_stacks: !self.ignore_stack_samples,
+            use_stacks: self
+                .ignore_stack_samples
+                .map(|ignore| !ignore)
+                .or(wants_contexts),
             use_symbols: self.load_function_from_symbol,
             fill_all_with_zero: self.fill_zero_for_all_funcs,
             sum_lines_for_totals: self.update_total_samples,
             trim_cold: self.trim_cold_profile,
             list_symbols: self.populate_profile_symbol_list,
-            thresholds: self.thresholds.options(),
-            contexts: self.contexts.options(self.pre_inliner.options()),
+            thresholds: self
+                .thresholds
+                .as_ref()
+                .map(ThresholdFlags::options)
+                .unwrap_or_default(),
+            contexts,
             progress: None,
         })
     }
@@ -238,7 +259,7 @@ struct ContextFlags {
 }
 
 impl ContextFlags {
-    fn options(&self, pre_inliner: Option<PreInliner>) -> Contexts {
+    fn options(&self) -> Contexts {
         Contexts {
             longest_cycle: self.compress_recursion,
             depth: self.csprof_max_context_depth,
@@ -248,11 +269,11 @@ impl ContextFlags {
             } else {
                 0
             },
-            pre_inliner,
             merge_cold: self.csprof_merge_cold_context,
             cold_depth: self.csprof_max_cold_context_depth,
             nest: self.gen_cs_nested_profile,
             duplicate_into_base: self.generate_merged_base_profiles,
+            ..Contexts::default()
         }
     }
 }
