@@ -46,11 +46,7 @@ fn stage(prefix: &Path) -> Result<()> {
     install.args(["install", "reheat", "--locked", "--no-track", "--git"]);
     install.arg(format!("file://{}", tools::root().display()));
     install.arg("--root").arg(prefix);
-    tools::run(
-        install
-            .arg("--target-dir")
-            .arg(tools::target_directory()?.join("dist/build")),
-    )?;
+    tools::run(install.arg("--target-dir").arg(tools::target_directory()?))?;
 
     let reheat = prefix.join("bin/reheat");
     // This fails if the plugin is missing, which an install only warns of.
@@ -75,7 +71,9 @@ fn stage(prefix: &Path) -> Result<()> {
 }
 
 fn pack(staging: &Path, name: &str) -> Result<PathBuf> {
-    let archive = tools::target_directory()?.join(format!("dist/{name}.tar.gz"));
+    let directory = tools::target_directory()?.join("dist");
+    fs::create_dir_all(&directory)?;
+    let archive = directory.join(format!("{name}.tar.gz"));
     let mut tar = Command::new("tar");
     tar.args(["--owner=0", "--group=0", "--sort=name", "-czf"])
         .arg(&archive);

@@ -71,7 +71,7 @@ impl clap::Args for CargoFlags {
                     .value_name(value)
                     .value_parser(clap::value_parser!(OsString))
                     .action(ArgAction::Append),
-                None => arg.action(ArgAction::Count),
+                None => arg.action(ArgAction::SetTrue),
             }
         }))
     }
@@ -88,8 +88,8 @@ impl clap::FromArgMatches for CargoFlags {
             if value.is_some() {
                 let values = matches.get_many::<OsString>(name).into_iter().flatten();
                 given.extend(values.map(|value| (name, Some(value.clone()))));
-            } else {
-                given.extend((0..matches.get_count(name)).map(|_| (name, None)));
+            } else if matches.get_flag(name) {
+                given.push((name, None));
             }
         }
         Ok(CargoFlags(given))

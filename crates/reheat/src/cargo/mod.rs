@@ -16,7 +16,7 @@ use clap::Parser;
 use crate::compiler::{self, tuning::Tuning};
 use crate::driver::applied::{self, Applied};
 use crate::driver::compare::{self, Pair, Summary, Variant, text_bytes};
-use crate::driver::{DEFAULT_PROFILE, announce, shown, train};
+use crate::driver::{DEFAULT_PROFILE, account, announce, shown, train};
 use flags::CargoFlags;
 use project::{Build, Project};
 use workload::Workload;
@@ -98,7 +98,7 @@ pub fn run() -> Result<ExitCode> {
             compare,
             common,
         } => {
-            compare.print(&Session::open(common)?.optimize(&workload, &compare)?)?;
+            compare.finish(&Session::open(common)?.optimize(&workload, &compare)?)?;
         }
     }
     Ok(ExitCode::SUCCESS)
@@ -150,11 +150,12 @@ impl Session {
         let orders = compiler::Build::new(&self.tuning, Some(&self.profile), llvm_version)?;
         announce("Building", format_args!("with {profile}"));
         let build = self.project.build_for(&orders)?;
-        build
-            .binaries()
-            .iter()
-            .for_each(|binary| announce("Built", shown(binary)));
-        let applied = applied::report(&orders, &build.logs())?;
+        let (binaries, logs) = (build.binaries(), build.logs());
+        for binary in &binaries {
+            announce("Built", shown(binary));
+        }
+        account::keep_logs(&self.profile, &logs, &binaries);
+        let applied = applied::report(&orders, &logs)?;
         Ok((build, applied))
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::env;
+use std::ffi::OsString;
 use std::io::BufReader;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -19,7 +20,7 @@ pub struct Project {
     pub flags: CargoFlags,
     pub toolchain: Toolchain,
     metadata: Metadata,
-    users_wrapper: Option<PathBuf>,
+    config: cargo_config2::Config,
 }
 
 /// What one run of cargo made, or found up to date.
@@ -47,7 +48,7 @@ impl Project {
         Ok(Project {
             toolchain: Toolchain::of(config.build.rustc.as_deref().unwrap_or("rustc".as_ref()))?,
             metadata: MetadataCommand::parse(String::from_utf8(output.stdout)?)?,
-            users_wrapper: config.build.rustc_wrapper.clone(),
+            config,
             flags,
         })
     }
@@ -65,6 +66,14 @@ impl Project {
         package.with_context(|| format!("{} is not in the workspace", artifact.target.name))
     }
 
+    /// What the `[env]` table of cargo's configuration gives to the programs that it runs.
+    pub fn environment(&self) -> impl Iterator<Item = (&String, &OsString)> {
+        let settings = self.config.env.iter();
+        let in_force =
+            settings.filter(|(name, setting)| setting.force || env::var_os(name).is_none());
+        in_force.map(|(name, setting)| (name, &setting.value))
+    }
+
     /// The user's own release build.
     pub fn build_plain(&self) -> Result<Build> {
         self.build(cargo(), self.target_directory()?)
@@ -78,7 +87,11 @@ impl Project {
             "reheat"
         };
         let directory = self.target_directory()?.join(name);
-        let plan = Plan::new(build, &self.toolchain, self.users_wrapper.clone())?;
+        let plan = Plan::new(
+            build,
+            &self.toolchain,
+            self.config.build.rustc_wrapper.clone(),
+        )?;
         let mut cargo = cargo();
         cargo.env("RUSTC_WRAPPER", env::current_exe()?);
         cargo.env(PLAN_VARIABLE, serde_json::to_string(&plan)?);

@@ -41,7 +41,7 @@ impl Workload {
             .parent()
             .context("a manifest is in no directory")?;
         let mut command = Command::new(artifact.executable.as_ref().context("nothing to run")?);
-        command.args(&self.args);
+        command.args(&self.args).envs(project.environment());
         command.env("CARGO_MANIFEST_DIR", directory);
         command.env("CARGO_MANIFEST_PATH", &package.manifest_path);
         command.env("CARGO_PKG_NAME", package.name.as_str());

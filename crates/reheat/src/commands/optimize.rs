@@ -56,6 +56,6 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     };
     let optimised = project.build_with(profile)?;
     let summary = project.compare(optimised, trained, &args.run, &args.compare)?;
-    args.compare.print(&summary)?;
+    args.compare.finish(&summary)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -56,16 +56,21 @@ pub fn report_unknown() {
     );
 }
 
-/// The events that bear on coverage, from all files in `directories`.
+/// The plugin's files, at any depth in `directories`.
+pub fn log_files(directories: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let entries = directories.iter().flat_map(WalkDir::new);
+    let mut paths = entries
+        .map(|entry| Ok(entry?.into_path()))
+        .collect::<Result<Vec<_>>>()?;
+    paths.retain(|path| path.extension() == Some("jsonl".as_ref()));
+    Ok(paths)
+}
+
+/// The events that bear on coverage, from all logs in `directories`.
 pub fn read_logs(directories: &[PathBuf]) -> Result<Vec<Event>> {
     let mut events = Vec::new();
-    for entry in directories.iter().flat_map(WalkDir::new) {
-        let entry = entry?;
-        if entry.file_type().is_file() {
-            let path = entry.path();
-            read_log(path, &mut events)
-                .with_context(|| format!("cannot read {}", path.display()))?;
-        }
+    for path in log_files(directories)? {
+        read_log(&path, &mut events).with_context(|| format!("cannot read {}", path.display()))?;
     }
     Ok(events)
 }

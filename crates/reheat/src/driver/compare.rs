@@ -107,7 +107,9 @@ impl Options {
         })
     }
 
-    pub fn print(&self, summary: &Summary) -> Result<()> {
+    /// Prints the result, and keeps it beside the profile.
+    pub fn finish(&self, summary: &Summary) -> Result<()> {
+        super::account::keep_summary(&summary.profile, summary);
         if self.json {
             println!("{}", serde_json::to_string_pretty(summary)?);
         } else {

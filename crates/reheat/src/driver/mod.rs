@@ -1,5 +1,6 @@
 //! The loop of building, recording, rebuilding and comparing, as far as all build systems share it.
 
+pub mod account;
 pub mod applied;
 pub mod compare;
 mod interrupt;

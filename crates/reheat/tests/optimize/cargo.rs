@@ -113,6 +113,16 @@ fn a_build_follows_the_content_of_its_profile() {
     assert!(!cached.stderr.contains("Compiling"));
     assert_eq!(cached.applied(), first.applied());
 
+    home.write(
+        "engine/Cargo.toml",
+        &ENGINE_MANIFEST.replace("1.0.0", "1.1.0"),
+    );
+    home.write(
+        "engine/src/lib.rs",
+        &ENGINE.replace("    let steps", "\n\n    let steps"),
+    );
+    assert!(home.succeed("cargo reheat build").applied() > 90.0);
+
     let optimised = home.read("target/reheat/release/app");
     home.write("reheat.prof", "elsewhere:100:1\n 1: 100\n");
     home.succeed("touch -d yesterday reheat.prof");
@@ -131,11 +141,27 @@ fn a_benchmark_trains_the_program_under_fat_lto() {
         workspace("[[bench]]\nname = 'speed'\nharness = false\n[profile.release]\nlto = 'fat'\n");
     let bench = r#"fn main() {
         assert!(std::env::args().any(|arg| arg == "--bench") && std::fs::exists("Cargo.toml").unwrap());
-        println!("{}", engine::churn(6000000));
+        println!("{}", engine::churn(std::env::var("ROUNDS").unwrap().parse().unwrap()));
     }"#;
     home.write("benches/speed.rs", bench);
+    home.write(".cargo/config.toml", "env.ROUNDS = '6000000'");
     home.succeed("cd src && cargo reheat record --bench speed");
     assert!(home.succeed("cargo reheat build").applied() > 90.0);
+}
+
+#[test]
+fn a_context_profile_with_probes_is_applied() {
+    let home = workspace("");
+    let expected = home
+        .succeed("cargo reheat record --locations probes -- 6000000")
+        .stdout;
+    let text = home.succeed("reheat merge --text reheat.prof -o -").stdout;
+    assert!(text.contains("!CFGChecksum"), "{text}");
+    assert!(home.succeed("cargo reheat build").applied() > 90.0);
+    assert_eq!(
+        home.succeed("target/reheat/release/app 6000000").stdout,
+        expected
+    );
 }
 
 #[test]

@@ -81,6 +81,10 @@ fn an_up_to_date_make_project_is_rebuilt_and_timed_against_its_plain_build() {
         ran.json()["profile"],
         home.path("reheat.prof").to_str().unwrap()
     );
+    assert_eq!(
+        home.read(".reheat.prof.log/summary.json"),
+        ran.stdout.trim_end().as_bytes()
+    );
     assert_ne!(home.read("app"), plain);
     assert_eq!(home.succeed("make -q && ./app").stdout, expected);
     assert_eq!(date(), prebuilt_date);

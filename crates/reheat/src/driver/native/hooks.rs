@@ -104,7 +104,7 @@ impl Hooks {
 }
 
 fn clang_edits(config: &File, keep_symbols: bool) -> String {
-    // Edits are separated by spaces, and this path has none.
+    // Edits are separated by spaces, and this path has none. `^` prepends, and `x` deletes.
     let config = format!("/proc/{}/fd/{}", process::id(), config.as_raw_fd());
     let deletions = if keep_symbols {
         "x-g0 x-s x-Wl,-s x-Wl,--strip-all"
@@ -113,7 +113,7 @@ fn clang_edits(config: &File, keep_symbols: bool) -> String {
     };
     let theirs = env::var("CCC_OVERRIDE_OPTIONS").unwrap_or_default();
     format!(
-        "# {} {deletions} ^--config={config}",
+        "# {} {deletions} ^{config} ^--config",
         theirs.trim_start_matches('#')
     )
 }

@@ -13,7 +13,7 @@ use reheat_profile::Format;
 
 use super::applied::{self, Applied};
 use super::compare::{self, Pair, Summary, Variant, text_bytes};
-use super::{announce, interrupt, shell, train};
+use super::{account, announce, interrupt, shell, train};
 use crate::compiler::tuning::{Locations, Tuning};
 use crate::compiler::{Build, LLVM_VERSION, clang};
 use hooks::{Addition, Compiler, Hooks};
@@ -150,6 +150,7 @@ impl<'a> Project<'a> {
                 (binaries, None)
             }
         };
+        account::keep_logs(profile, &[scratch.path().into()], &binaries);
         Ok(Optimised {
             binaries,
             applied,
