@@ -2,13 +2,14 @@
 
 use std::cmp::Ordering;
 use std::fmt;
-use std::hash::BuildHasher;
+use std::hash::{Hash, Hasher};
 use std::sync::OnceLock;
 
-use hashbrown::HashTable;
 use md5::{Digest, Md5};
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use twox_hash::XxHash3_128;
 
 use crate::{MAX_NAME_BYTES, Problem};
 
@@ -88,7 +89,9 @@ pub struct Names {
     text: String,
     entries: Vec<Entry>,
     has_md5: bool,
-    by_text: OnceLock<HashTable<(u32, Name)>>,
+    /// Whether ids and spellings differ in their order.
+    shuffled: bool,
+    by_text: OnceLock<FxHashMap<Fingerprint, Name>>,
     guids: OnceLock<Guids>,
 }
 
@@ -143,8 +146,8 @@ impl Names {
     /// Orders two names by their spelling.
     #[inline]
     pub fn compare(&self, a: Name, b: Name) -> Ordering {
-        if a == b {
-            Ordering::Equal
+        if a == b || !self.shuffled {
+            a.cmp(&b)
         } else {
             self.spelling(a).cmp(&self.spelling(b))
         }
@@ -181,6 +184,10 @@ impl Names {
 
     /// Finds or adds a name as another table spells it.
     pub fn intern_spelling(&mut self, spelling: Spelling) -> Name {
+        // Files list names in order, and then none has to be hashed.
+        if !self.has_md5 && matches!(spelling, Spelling::Text(_)) && self.precedes(spelling) {
+            return self.push(spelling);
+        }
         self.find_spelling(spelling)
             .unwrap_or_else(|| self.push(spelling))
     }
@@ -210,9 +217,24 @@ impl Names {
         }
     }
 
+    /// Whether ids are in the order of their spellings.
+    pub(crate) fn is_sorted(&self) -> bool {
+        !self.shuffled
+    }
+
+    /// Whether the table is in order and would stay so with `spelling` added, which is then new.
+    fn precedes(&self, spelling: Spelling) -> bool {
+        let last = self
+            .len()
+            .checked_sub(1)
+            .map(|last| self.spelling(Name(last as u32)));
+        !self.shuffled && last < Some(spelling)
+    }
+
     /// Adds a name that the caller knows to be new.
     pub(crate) fn push(&mut self, spelling: Spelling) -> Name {
         let name = Name(u32::try_from(self.entries.len()).expect("fewer than 2^32 names"));
+        self.shuffled = self.shuffled || !self.precedes(spelling);
         match spelling {
             Spelling::Text(text) => {
                 self.entries.push(Entry::Text {
@@ -220,8 +242,8 @@ impl Names {
                     len: u32::try_from(text.len()).expect("a name is shorter than 4 GiB"),
                 });
                 self.text.push_str(text);
-                if let Some(table) = self.by_text.get_mut() {
-                    insert(table, text, name);
+                if let Some(by_text) = self.by_text.get_mut() {
+                    by_text.insert(Fingerprint::of(text.as_bytes()), name);
                 }
             }
             Spelling::Md5(guid) => {
@@ -237,20 +259,13 @@ impl Names {
 
     #[inline]
     fn find_bytes(&self, bytes: &[u8]) -> Option<Name> {
-        let table = self.by_text.get_or_init(|| {
-            let mut table = HashTable::with_capacity(self.len());
-            for name in self.iter() {
-                if let Some(text) = self.text(name) {
-                    insert(&mut table, text, name);
-                }
-            }
-            table
+        let by_text = self.by_text.get_or_init(|| {
+            let mut by_text = FxHashMap::with_capacity_and_hasher(self.len(), FxBuildHasher);
+            let entry = |name| Some((Fingerprint::of(self.text(name)?.as_bytes()), name));
+            by_text.extend(self.iter().filter_map(entry));
+            by_text
         });
-        let hash = short_hash(bytes);
-        let same = |&(other, name): &(u32, Name)| {
-            other == hash && self.text(name).map(str::as_bytes) == Some(bytes)
-        };
-        table.find(widen(hash), same).map(|&(_, name)| name)
+        by_text.get(&Fingerprint::of(bytes)).copied()
     }
 
     fn guids(&self) -> &Guids {
@@ -272,17 +287,21 @@ pub(crate) fn checked(bytes: &[u8]) -> Result<&str, Problem> {
     str::from_utf8(bytes).map_err(|_| Problem::NotUtf8)
 }
 
-// The table keeps each hash, so that growing it does not read the names again.
-fn insert(table: &mut HashTable<(u32, Name)>, text: &str, name: Name) {
-    let hash = short_hash(text.as_bytes());
-    table.insert_unique(widen(hash), (hash, name), |&(hash, _)| widen(hash));
+/// 96 bits of a hash of a name. Names with the same fingerprint are taken to be the same, which
+/// spares a look-up two trips to memory. LLVM trusts 64 bits for that.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Fingerprint([u32; 3]);
+
+impl Fingerprint {
+    #[inline]
+    fn of(bytes: &[u8]) -> Self {
+        let hash = XxHash3_128::oneshot(bytes);
+        Self([0, 32, 64].map(|shift| (hash >> shift) as u32))
+    }
 }
 
-fn short_hash(bytes: &[u8]) -> u32 {
-    FxBuildHasher.hash_one(bytes) as u32
-}
-
-/// The table takes its bucket from the low bits of a hash and its tag from the high ones.
-fn widen(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
+impl Hash for Fingerprint {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(u64::from(self.0[0]) << 32 | u64::from(self.0[1]));
+    }
 }

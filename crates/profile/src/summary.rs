@@ -126,10 +126,15 @@ impl Histogram {
     }
 
     fn add_function(&mut self, function: Function) {
-        for line in function.counts() {
-            self.add(line.count);
+        // One long loop is much faster than a short one for each instance.
+        if function.descendants().any(is_duplicate) {
+            self.add_parts(&[function]);
+        } else {
+            function
+                .all_counts()
+                .iter()
+                .for_each(|line| self.add(line.count));
         }
-        counted_callees(function).for_each(|callee| self.add_function(callee));
     }
 
     /// Tallies the sum of several instances of one function.
@@ -209,9 +214,11 @@ impl Histogram {
 /// The callees whose samples are not already counted at top level.
 fn counted_callees(function: Function<'_>) -> impl Iterator<Item = Function<'_>> {
     let callees = function.callees().map(|(_, callee)| callee);
-    callees.filter(|callee| {
-        !callee
-            .attributes()
-            .contains(Attributes::DUPLICATED_INTO_BASE)
-    })
+    callees.filter(|&callee| !is_duplicate(callee))
+}
+
+fn is_duplicate(function: Function) -> bool {
+    function
+        .attributes()
+        .contains(Attributes::DUPLICATED_INTO_BASE)
 }

@@ -41,11 +41,6 @@ impl<'a> Cursor<'a> {
         self.rest.is_empty()
     }
 
-    /// Whether the bytes lie in the file itself.
-    pub fn in_file(&self) -> bool {
-        !self.inflated
-    }
-
     #[cold]
     pub fn error(&self, problem: Problem) -> Box<ReadError> {
         let offset = self.anchor - if self.inflated { 0 } else { self.rest.len() };

@@ -167,16 +167,10 @@ pub fn write(
         out: MAGIC.to_vec(),
     };
     // GCC takes index 0 to mean that a name is missing, so it goes to the empty name.
-    writer.words([
-        VERSION,
-        0,
-        TAG_NAMES,
-        0,
-        names.names().count() as u32 + 1,
-        1,
-    ]);
+    writer.words([VERSION, 0, TAG_NAMES, 0, names.len() as u32 + 1, 1]);
     writer.out.push(0);
-    for text in names.names().filter_map(|name| profile.names.text(name)) {
+    for position in 0..names.len() {
+        let text = names.spelling(position).to_string();
         writer.words([text.len() as u32 + 1]);
         writer.out.extend_from_slice(text.as_bytes());
         writer.out.push(0);

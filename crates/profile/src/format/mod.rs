@@ -140,8 +140,8 @@ impl Profile {
         Self::read_releasing(bytes, &|_| ())
     }
 
-    /// [`read`](Self::read), calling `release` with parts of `bytes` that it is unlikely to look at
-    /// again. The owner of a file mapping can then give those pages back.
+    /// [`read`](Self::read), calling `release` with data that it is unlikely to look at again. Where
+    /// that is part of `bytes`, the owner of a file mapping can give those pages back.
     pub fn read_releasing(bytes: &[u8], release: Release) -> Result<Self, ReadError> {
         match Format::of(bytes)? {
             Format::Text => text::read(bytes, release),

@@ -4,7 +4,7 @@ use std::borrow::Borrow;
 use std::io::{self, Write};
 
 use crate::record::Record;
-use crate::{Function, Profile};
+use crate::{Function, Names, Profile};
 
 const ITEMS_PER_BATCH: usize = 4096;
 /// How many batches each thread encodes before the output catches up.
@@ -18,13 +18,14 @@ impl Profile {
         out: &mut dyn Write,
         render: impl Fn(Function, &mut Vec<u8>) + Sync,
     ) -> io::Result<()> {
-        write_each(&self.records, out, |record, buffer| {
+        write_each(&self.names, &self.records, out, |record, buffer| {
             render(record.root(), buffer)
         })
     }
 }
 
 pub fn write_each(
+    names: &Names,
     records: &[Record],
     out: &mut dyn Write,
     encode: impl Fn(&Record, &mut Vec<u8>) + Sync,
@@ -38,7 +39,11 @@ pub fn write_each(
                 scope.spawn(|_| {
                     // Neighbouring buffers share a cache line, which every push would write to.
                     let mut own = std::mem::take(buffer);
-                    batch.iter().for_each(|record| encode(record, &mut own));
+                    for record in *batch {
+                        // Fetched in one tight loop, the names wait for memory together rather than in turn.
+                        record.for_each_name(|name| _ = std::hint::black_box(names.spelling(name)));
+                        encode(record, &mut own);
+                    }
                     *buffer = own;
                 });
             }

@@ -29,7 +29,11 @@ impl Decoder<'_> {
     pub fn record(&self, cursor: &mut Cursor, builder: &mut Builder) -> Result<Keyed> {
         let head = cursor.number()?;
         let key = cursor.index(self.keys())?;
-        let context = self.contexts.map_or(&[][..], |table| table.get(key));
+        let context = self
+            .contexts
+            .map_or(Some(&[][..]), |table| table.claim(key));
+        let context =
+            context.ok_or_else(|| cursor.error(Problem::Expected("each context only once")))?;
         let name = context.last().map_or(Name(key as u32), |leaf| leaf.name);
         self.instance(cursor, builder, Location::default(), name)?;
         Ok((key, builder.finish(context, head)))

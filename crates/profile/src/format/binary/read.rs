@@ -25,14 +25,21 @@ pub fn read_raw(bytes: &[u8], release: Release) -> Result<Profile> {
         names: table.len(),
         ..Decoder::default()
     };
-    let records = decode_all(&decoder, cursor.clone(), &mut Builder::default())?;
+    let (names, records) = rayon::join(
+        || {
+            table
+                .intern(release)
+                .map_err(|problem| at_names.error(problem))
+        },
+        || decode_all(&decoder, cursor.clone()),
+    );
+    let ((names, ids), records) = (names?, records?);
     // Nothing else shows that a file was cut between two functions.
     if (records.len() as u64) < summary.num_functions {
         return Err(cursor.truncated());
     }
-    let mut records: Vec<Record> = records.into_iter().map(|(_, record)| record).collect();
-    let names = intern_all(&table, &mut records, release).map_err(|p| at_names.error(p))?;
     release(bytes);
+    let records = unkeyed(records, ids);
     let mut profile = Profile::assemble(names, records, Flavour::default());
     profile.summary = summary.into();
     Ok(profile)
@@ -72,50 +79,34 @@ pub fn read_extensible(bytes: &[u8], wanted: Option<&[&str]>, release: Release) 
         attributes: find(kind::METADATA).has(flag::ATTRIBUTES),
     };
 
-    let wanted = wanted.map(|names| Wanted::new(names, header.md5));
-    let needed = wanted
-        .as_ref()
-        .map(|wanted| needed_keys(&table, contexts.as_ref(), wanted));
-    let mut records = Vec::new();
-    for (functions, offsets) in function_sections(&sections) {
-        let index = offsets
-            .map(|section| read_index(&section, bytes, decoder.keys()))
-            .transpose()?;
-        let content = functions.load(bytes)?;
-        let cursor = content.cursor();
-        records.append(&mut match (&needed, index) {
-            (Some(needed), Some(index)) => decode_needed(&decoder, &cursor, &index, needed)?,
-            (_, index) => {
-                decode_in_parallel(&decoder, cursor, &index.unwrap_or_default(), release)?
-            }
-        });
-    }
-    if let Some(needed) = &needed {
-        records.retain(|&(key, _)| needed(key));
-    }
-    decoder.metadata(find(kind::METADATA).load(bytes)?.cursor(), &mut records)?;
-
-    let mut records: Vec<Record> = records.into_iter().map(|(_, record)| record).collect();
     let symbols = read_symbols(&find(kind::SYMBOLS), bytes)?;
-    let names = match &wanted {
-        Some(wanted) => {
-            // A listed symbol is cold only if no record names it. Otherwise this search is spared.
-            let searched = if symbols.is_empty() {
-                0
-            } else {
-                table.len() as u32
-            };
-            let mentioned = (0..searched)
-                .map(Name)
-                .filter(|&name| table.is_wanted(name, wanted));
-            adopt_names(&mut records, mentioned.collect(), |name| {
-                table.spelling(name)
-            })
-        }
-        None => intern_all(&table, &mut records, release),
+    let bad_name = |problem| name_bytes.cursor().error(problem);
+    let (names, records) = if let Some(wanted) = wanted {
+        let wanted = Wanted::new(wanted, header.md5);
+        let needed = needed_keys(&table, contexts.as_ref(), &wanted);
+        let records = read_records(bytes, &sections, &decoder, Some(&needed), release)?;
+        let mut records = unkeyed(records, None);
+        // A listed symbol is cold only if no record names it. Without a list this search is spared.
+        let searched = if symbols.is_empty() {
+            0
+        } else {
+            table.len() as u32
+        };
+        let mentioned = (0..searched)
+            .map(Name)
+            .filter(|&name| table.is_wanted(name, &wanted));
+        let names = adopt_names(&mut records, mentioned.collect(), |name| {
+            table.spelling(name)
+        });
+        (names.map_err(bad_name)?, records)
+    } else {
+        let (names, records) = rayon::join(
+            || table.intern(release),
+            || read_records(bytes, &sections, &decoder, None, release),
+        );
+        let (names, ids) = names.map_err(bad_name)?;
+        (names, unkeyed(records?, ids))
     };
-    let names = names.map_err(|problem| name_bytes.cursor().error(problem))?;
-
     release(bytes);
 
     let mut profile = Profile::assemble(names, records, header.flavour);
@@ -125,6 +116,32 @@ pub fn read_extensible(bytes: &[u8], wanted: Option<&[&str]>, release: Release) 
         profile.summary = summary.into();
     }
     Ok(profile)
+}
+
+/// Decodes the records whose key is `needed`, or else all, with their metadata.
+fn read_records(
+    bytes: &[u8],
+    sections: &[Section],
+    decoder: &Decoder,
+    needed: Option<&dyn Fn(usize) -> bool>,
+    release: Release,
+) -> Result<Vec<Keyed>> {
+    let mut records = Vec::new();
+    for (functions, offsets) in function_sections(sections) {
+        let index = offsets
+            .map(|section| read_index(&section, bytes, decoder.keys()))
+            .transpose()?;
+        let content = functions.load(bytes)?;
+        let cursor = content.cursor();
+        records.append(&mut match (needed, index) {
+            (Some(needed), Some(index)) => decode_needed(decoder, &cursor, &index, needed)?,
+            (_, index) => decode_in_parallel(decoder, cursor, &index.unwrap_or_default(), release)?,
+        });
+    }
+    records.retain(|&(key, _)| needed.is_none_or(|needed| needed(key)));
+    let metadata = section::find(sections, kind::METADATA).load(bytes)?;
+    decoder.metadata(metadata.cursor(), &mut records)?;
+    Ok(records)
 }
 
 /// Each section of functions, with the offset table that comes before it in the section table.
@@ -174,7 +191,7 @@ fn decode_needed(
     decoder: &Decoder,
     section: &Cursor,
     index: &[(usize, usize)],
-    needed: &impl Fn(usize) -> bool,
+    needed: &dyn Fn(usize) -> bool,
 ) -> Result<Vec<Keyed>> {
     let mut builder = Builder::default();
     let mut cursor = section.clone();
@@ -216,19 +233,9 @@ fn decode_in_parallel(
         }
     }
     pieces.push(section);
-    let decode = |builder: &mut Builder, piece: Cursor| {
-        // After a failure the builder is left in the middle of a record.
-        let records = decode_all(decoder, piece.clone(), builder)
-            .inspect_err(|_| *builder = Builder::default());
-        if piece.in_file() {
-            release(piece.rest());
-        }
-        records
-    };
-    let decoded: Vec<_> = pieces
-        .into_par_iter()
-        .map_init(Builder::default, decode)
-        .collect();
+    let decode =
+        |piece: Cursor| decode_all(decoder, piece.clone()).inspect(|_| release(piece.rest()));
+    let decoded: Vec<_> = pieces.into_par_iter().map(decode).collect();
     let mut records = Vec::with_capacity(index.len());
     for piece in decoded {
         records.append(&mut piece?);
@@ -236,24 +243,22 @@ fn decode_in_parallel(
     Ok(records)
 }
 
-fn decode_all(decoder: &Decoder, mut cursor: Cursor, builder: &mut Builder) -> Result<Vec<Keyed>> {
+fn decode_all(decoder: &Decoder, mut cursor: Cursor) -> Result<Vec<Keyed>> {
+    let mut builder = Builder::default();
     let mut records = Vec::new();
     while !cursor.is_empty() {
-        records.push(decoder.record(&mut cursor, builder)?);
+        records.push(decoder.record(&mut cursor, &mut builder)?);
     }
     Ok(records)
 }
 
-fn intern_all(
-    table: &NameTable,
-    records: &mut [Record],
-    release: Release,
-) -> std::result::Result<crate::Names, Problem> {
-    let (names, ids) = table.intern(release)?;
+/// Drops the keys, and turns indices of names into `ids` where the two differ.
+fn unkeyed(records: Vec<Keyed>, ids: Option<Vec<Name>>) -> Vec<Record> {
+    let mut records: Vec<Record> = records.into_iter().map(|(_, record)| record).collect();
     if let Some(ids) = ids {
-        rename_all(records, &ids);
+        rename_all(&mut records, &ids);
     }
-    Ok(names)
+    records
 }
 
 fn read_symbols(section: &Section, bytes: &[u8]) -> Result<SymbolList> {

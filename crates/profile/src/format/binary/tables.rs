@@ -1,10 +1,14 @@
 //! The tables that function records refer to, as they lie in a file.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use crate::format::Release;
 use crate::format::cursor::{Cursor, Result};
 use crate::format::select::Wanted;
 use crate::names::checked;
 use crate::{Cutoff, Frame, MAX_CONTEXT_FRAMES, Name, Names, Problem, Spelling, Summary};
+
+const NAMES_PER_RELEASE: usize = 16_384;
 
 pub fn summary(cursor: &mut Cursor) -> Result<Summary> {
     let mut summary = Summary {
@@ -28,7 +32,11 @@ pub fn summary(cursor: &mut Cursor) -> Result<Summary> {
 /// Until a record is renamed, each [`Name`] in it is an index into this table.
 pub enum NameTable<'a> {
     /// Not yet checked or copied.
-    Text(Vec<&'a [u8]>),
+    Text {
+        bytes: &'a [u8],
+        /// Where each name starts, and then where one more would.
+        starts: Vec<usize>,
+    },
     Md5(Vec<u64>),
 }
 
@@ -36,17 +44,10 @@ impl<'a> NameTable<'a> {
     pub fn text(cursor: &mut Cursor<'a>) -> Result<Self> {
         let count = cursor.length()?;
         let bytes = cursor.rest();
-        let mut names = Vec::new();
-        let mut start = 0;
-        for nul in memchr::memchr_iter(0, bytes).take(count) {
-            names.push(&bytes[start..nul]);
-            start = nul + 1;
-        }
-        if names.len() < count {
-            return Err(cursor.truncated());
-        }
-        cursor.take(start)?;
-        Ok(Self::Text(names))
+        let mut starts = vec![0];
+        starts.extend(memchr::memchr_iter(0, bytes).take(count).map(|nul| nul + 1));
+        cursor.take(*starts.get(count).ok_or_else(|| cursor.truncated())?)?;
+        Ok(Self::Text { bytes, starts })
     }
 
     pub fn md5(cursor: &mut Cursor<'a>, fixed_length: bool) -> Result<Self> {
@@ -63,21 +64,25 @@ impl<'a> NameTable<'a> {
 
     pub fn len(&self) -> usize {
         match self {
-            Self::Text(names) => names.len(),
+            Self::Text { starts, .. } => starts.len() - 1,
             Self::Md5(guids) => guids.len(),
         }
     }
 
     pub fn spelling(&self, name: Name) -> std::result::Result<Spelling<'a>, Problem> {
         match self {
-            Self::Text(names) => checked(names[name.index()]).map(Spelling::Text),
+            Self::Text { bytes, starts } => {
+                checked(text_at(bytes, starts, name)).map(Spelling::Text)
+            }
             Self::Md5(guids) => Ok(Spelling::Md5(guids[name.index()])),
         }
     }
 
     pub fn is_wanted(&self, name: Name, wanted: &Wanted) -> bool {
         match (self, wanted) {
-            (Self::Text(names), Wanted::Text(set)) => set.contains(names[name.index()]),
+            (Self::Text { bytes, starts }, Wanted::Text(set)) => {
+                set.contains(text_at(bytes, starts, name))
+            }
             (Self::Md5(guids), Wanted::Md5(set)) => set.contains(&guids[name.index()]),
             _ => false,
         }
@@ -90,22 +95,22 @@ impl<'a> NameTable<'a> {
     ) -> std::result::Result<(Names, Option<Vec<Name>>), Problem> {
         let mut names = Names::new();
         let mut ids = Vec::with_capacity(self.len());
-        let mut previous = None;
-        let mut sorted = true;
-        for index in 0..self.len() as u32 {
-            let spelling = self.spelling(Name(index))?;
-            // While names rise they are distinct, and need not be hashed.
-            sorted &= previous.replace(spelling) < Some(spelling);
-            ids.push(if sorted {
-                names.push(spelling)
-            } else {
-                names.intern_spelling(spelling)
-            });
+        for start in (0..self.len()).step_by(NAMES_PER_RELEASE) {
+            let indices = start..self.len().min(start + NAMES_PER_RELEASE);
+            for index in indices.clone() {
+                ids.push(names.intern_spelling(self.spelling(Name(index as u32))?));
+            }
+            if let Self::Text { bytes, starts } = self {
+                release(&bytes[starts[indices.start]..starts[indices.end]]);
+            }
         }
-        let _ = release;
         let repeats = names.len() < ids.len();
         Ok((names, repeats.then_some(ids)))
     }
+}
+
+fn text_at<'a>(bytes: &'a [u8], starts: &[usize], name: Name) -> &'a [u8] {
+    &bytes[starts[name.index()]..starts[name.index() + 1] - 1]
 }
 
 /// The calling contexts that records refer to.
@@ -113,6 +118,7 @@ impl<'a> NameTable<'a> {
 pub struct ContextTable {
     frames: Vec<Frame>,
     ends: Vec<usize>,
+    claimed: Vec<AtomicBool>,
 }
 
 impl ContextTable {
@@ -133,12 +139,19 @@ impl ContextTable {
             table.frames.push(Frame::leaf(cursor.name(names)?));
             cursor.location()?;
             table.ends.push(table.frames.len());
+            table.claimed.push(AtomicBool::new(false));
         }
         Ok(table)
     }
 
     pub fn len(&self) -> usize {
         self.ends.len()
+    }
+
+    /// The context of a record, unless another has it. Each record keeps a copy, so repeats would
+    /// let a small file fill any amount of memory.
+    pub fn claim(&self, index: usize) -> Option<&[Frame]> {
+        (!self.claimed[index].swap(true, Ordering::Relaxed)).then(|| self.get(index))
     }
 
     pub fn get(&self, index: usize) -> &[Frame] {

@@ -3,17 +3,18 @@
 use std::borrow::Borrow;
 use std::io::Write;
 
-use memchr::memmem;
 use rayon::prelude::*;
 
 use super::encode::{self, Encoder, number};
 use super::section::{ENTRY_BYTES, deflate, flag, kind};
 use super::{EXTENSIBLE, MAGIC, RAW, VERSION};
-use crate::canonical::UNIQUE_SUFFIX;
+
 use crate::format::ordered::batches;
 use crate::format::{Format, NameIndex, WriteOptions, require_plain};
 use crate::record::Record;
 use crate::{Attributes, Profile, Spelling, Summary, WriteError};
+
+const NAMES_PER_PIECE: usize = 512;
 
 /// A record, and the index of its name or context in the file.
 #[derive(Clone, Copy)]
@@ -69,9 +70,9 @@ pub fn write_raw(
     };
     let summary = encode::summary(&Summary::of_records(records));
     let (functions, _) = encode_functions(encoder, &keyed(records, &names));
-    for piece in [start(RAW), summary, name_table(&names)]
+    for piece in [vec![start(RAW), summary], name_table(&names), functions]
         .iter()
-        .chain(&functions)
+        .flatten()
     {
         out.write_all(piece)?;
     }
@@ -109,13 +110,17 @@ pub fn write_extensible(
         (flavour.pre_inlined, flag::PRE_INLINED),
         (encoder.vtables, flag::VTABLES),
     ];
+    let name_flags = [
+        (md5, flag::MD5 | flag::FIXED_MD5),
+        (names.unique_suffixes, flag::UNIQUE_SUFFIXES),
+    ];
     let mut parts = vec![
         Part::new(
             kind::SUMMARY,
             &summary_flags,
             vec![encode::summary(&summary)],
         ),
-        name_part(profile, &names, md5),
+        Part::new(kind::NAMES, &name_flags, name_table(&names)),
     ];
     if flavour.contexts || !options.split {
         parts.push(context_part(
@@ -195,48 +200,43 @@ fn keyed<'a>(records: &'a [Record], names: &NameIndex) -> Vec<Keyed<'a>> {
     keyed
 }
 
-fn name_table(names: &NameIndex) -> Vec<u8> {
-    let mut out = Vec::new();
-    number(&mut out, names.spellings().len() as u64);
-    for spelling in names.spellings() {
-        match spelling {
-            Spelling::Text(text) => {
-                out.extend_from_slice(text.as_bytes());
-                out.push(0);
+fn name_table(names: &NameIndex) -> Vec<Vec<u8>> {
+    let encode = |first: usize| {
+        let positions = first..names.len().min(first + NAMES_PER_PIECE);
+        // Gathered before they are copied, the names wait for memory together.
+        let spellings: Vec<_> = positions.map(|position| names.spelling(position)).collect();
+        let mut out = Vec::new();
+        for spelling in spellings {
+            match spelling {
+                Spelling::Text(text) => {
+                    out.extend_from_slice(text.as_bytes());
+                    out.push(0);
+                }
+                Spelling::Md5(guid) => out.extend(guid.to_le_bytes()),
             }
-            Spelling::Md5(guid) => out.extend(guid.to_le_bytes()),
         }
-    }
-    out
+        out.shrink_to_fit();
+        out
+    };
+    let pieces = (0..names.len())
+        .into_par_iter()
+        .step_by(NAMES_PER_PIECE)
+        .map(encode);
+    counted(names.len(), pieces.collect())
 }
 
-fn name_part(profile: &Profile, names: &NameIndex, md5: bool) -> Part {
-    let finder = memmem::Finder::new(UNIQUE_SUFFIX);
-    let has_suffix = |name| {
-        profile
-            .names
-            .text(name)
-            .is_some_and(|text| finder.find(text.as_bytes()).is_some())
-    };
-    let flags = [
-        (md5, flag::MD5 | flag::FIXED_MD5),
-        (
-            profile.unique_suffixes || names.names().any(has_suffix),
-            flag::UNIQUE_SUFFIXES,
-        ),
-    ];
-    Part::new(kind::NAMES, &flags, vec![name_table(names)])
+/// Puts the number of items in front of the pieces of a table.
+fn counted(items: usize, mut pieces: Vec<Vec<u8>>) -> Vec<Vec<u8>> {
+    pieces.insert(0, Vec::new());
+    number(&mut pieces[0], items as u64);
+    pieces
 }
 
 fn context_part(encoder: Encoder, keyed: &[Keyed]) -> Part {
     let mut sorted = keyed.to_vec();
     sorted.sort_unstable_by_key(|each| each.key);
-    let mut pieces = vec![Vec::new()];
-    number(&mut pieces[0], sorted.len() as u64);
-    pieces.extend(encode_each(&sorted, |out, each| {
-        encoder.context(out, each.record)
-    }));
-    Part::new(kind::CONTEXTS, &[], pieces)
+    let pieces = encode_each(&sorted, |out, each| encoder.context(out, each.record));
+    Part::new(kind::CONTEXTS, &[], counted(sorted.len(), pieces))
 }
 
 /// The offset table, and then the functions that it points to.

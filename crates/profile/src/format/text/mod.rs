@@ -58,8 +58,8 @@ pub(super) fn header(bytes: &[u8]) -> Header {
     header.md5 = name.next().and_then(parse::number).is_some();
 
     for mark in memchr::memchr_iter(b'!', bytes) {
-        let start = memchr::memrchr(b'\n', &bytes[..mark]).map_or(0, |newline| newline + 1);
-        if !bytes[start..mark].iter().all(|&byte| byte == b' ') {
+        let before = bytes[..mark].iter().rfind(|&&byte| byte != b' ');
+        if before != Some(&b'\n') {
             continue;
         }
         let line = content_lines(&bytes[mark..]).next().unwrap_or_default();

@@ -19,7 +19,7 @@ pub fn write(
     check_names(profile, records)?;
     let encode =
         |record: &Record, out: &mut Vec<u8>| Encoder { profile, out }.record(record, options.split);
-    Ok(write_each(records, out, encode)?)
+    Ok(write_each(&profile.names, records, out, encode)?)
 }
 
 /// The format has no quoting, so a name that would read back as something else is refused.
