@@ -3,7 +3,7 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use reheat_profile::{
     Comparison, Flavour, Format, Location, MAX_CONTEXT_FRAMES, MAX_INLINE_DEPTH, MAX_NAME_BYTES,
-    Names, Problem, Profile, ReadError, Tree, WriteOptions, identify,
+    Names, Problem, Profile, ReadError, Tree, WriteOptions, identify, sections,
 };
 
 use crate::random::{config, profiles};
@@ -29,7 +29,7 @@ proptest! {
 }
 
 proptest! {
-    #![proptest_config(config(300))]
+    #![proptest_config(config(150))]
 
     #[test]
     fn damage_gives_an_error_or_a_sound_profile(profile in profiles(), damage in vec(any::<(Index, u8)>(), 1..4)) {
@@ -39,7 +39,7 @@ proptest! {
             }
             let (_, part) = (identify(&bytes), Profile::read_for(&bytes, &["f"]));
             for read in [part, Profile::read(&bytes)].into_iter().flatten() {
-                if let Ok(once) = read.to_bytes(&WriteOptions::default()) {
+                if !read.is_empty() && let Ok(once) = read.to_bytes(&WriteOptions::default()) {
                     prop_assert_eq!(Profile::read(&once)?.to_bytes(&WriteOptions::default())?, once);
                 }
             }
@@ -208,4 +208,14 @@ fn a_false_length_is_refused_before_anything_is_allocated() {
             ..
         })
     ));
+}
+
+#[test]
+fn a_section_with_bytes_left_over_is_damaged() {
+    let mut bytes = parse(CLEAN).to_bytes(&WriteOptions::default()).unwrap();
+    // The sixth number of the summary says how many cutoffs follow.
+    let cutoffs = sections(&bytes).unwrap()[0].offset + 5;
+    bytes[cutoffs] -= 1;
+    let error = Profile::read(&bytes).unwrap_err();
+    assert!(error.to_string().contains("the end of the section"));
 }

@@ -33,9 +33,9 @@ lex:43:43
 const OTHER_LINES: &str = "\
 main:4000:2
  1: 900 lex:900
+ 4: 100
  3: _Z6squarei:3000
   1: 3000
- 4: 100
 lex:2700:900
  0: 900
  1: 1800

@@ -52,7 +52,7 @@ pub fn read_extensible(bytes: &[u8], wanted: Option<&[&str]>, release: Release) 
     let find = |kind| section::find(&sections, kind);
     let summary = find(kind::SUMMARY).load(bytes)?;
     let summary = (!summary.bytes.is_empty())
-        .then(|| tables::summary(&mut summary.cursor()))
+        .then(|| summary.parse(tables::summary))
         .transpose()?;
     if let (None, Some(wanted)) = (&summary, wanted) {
         // The summary must then be computed, from every function.
@@ -61,16 +61,16 @@ pub fn read_extensible(bytes: &[u8], wanted: Option<&[&str]>, release: Release) 
 
     let name_bytes = find(kind::NAMES).load(bytes)?;
     let table = if header.md5 {
-        NameTable::md5(
-            &mut name_bytes.cursor(),
-            find(kind::NAMES).has(flag::FIXED_MD5),
-        )?
+        let fixed_length = find(kind::NAMES).has(flag::FIXED_MD5);
+        name_bytes.parse(|cursor| NameTable::md5(cursor, fixed_length))?
     } else {
-        NameTable::text(&mut name_bytes.cursor())?
+        name_bytes.parse(NameTable::text)?
     };
-    let contexts = (header.flavour.contexts)
-        .then(|| ContextTable::read(&mut find(kind::CONTEXTS).load(bytes)?.cursor(), table.len()))
-        .transpose()?;
+    let read_contexts = || {
+        let content = find(kind::CONTEXTS).load(bytes)?;
+        content.parse(|cursor| ContextTable::read(cursor, table.len()))
+    };
+    let contexts = header.flavour.contexts.then(read_contexts).transpose()?;
     let decoder = Decoder {
         names: table.len(),
         contexts: contexts.as_ref(),
@@ -129,7 +129,11 @@ fn read_records(
     let mut records = Vec::new();
     for (functions, offsets) in function_sections(sections) {
         let index = offsets
-            .map(|section| read_index(&section, bytes, decoder.keys()))
+            .map(|section| {
+                section
+                    .load(bytes)?
+                    .parse(|cursor| tables::offsets(cursor, decoder.keys()))
+            })
             .transpose()?;
         let content = functions.load(bytes)?;
         let cursor = content.cursor();
@@ -153,19 +157,6 @@ fn function_sections(sections: &[Section]) -> impl Iterator<Item = (Section, Opt
         }
         (section.kind == kind::FUNCTIONS).then(|| (section, offsets.take()))
     })
-}
-
-/// The offset of each record in its section, and its key, by rising offset.
-fn read_index(section: &Section, bytes: &[u8], keys: usize) -> Result<Vec<(usize, usize)>> {
-    let content = section.load(bytes)?;
-    let mut cursor = content.cursor();
-    let mut index = Vec::new();
-    for _ in 0..cursor.length()? {
-        let key = cursor.index(keys)?;
-        index.push((cursor.index(usize::MAX)?, key));
-    }
-    index.sort_unstable();
-    Ok(index)
 }
 
 /// Says of the key of a record whether it is a wanted function, or a context through one.

@@ -126,6 +126,16 @@ pub(super) struct Content<'a> {
 }
 
 impl Content<'_> {
+    /// Reads a table that must fill the section exactly.
+    pub fn parse<'c, T>(&'c self, read: impl FnOnce(&mut Cursor<'c>) -> Result<T>) -> Result<T> {
+        let mut cursor = self.cursor();
+        let table = read(&mut cursor)?;
+        if !cursor.is_empty() {
+            return Err(cursor.error(Problem::Expected("the end of the section")));
+        }
+        Ok(table)
+    }
+
     pub fn cursor(&self) -> Cursor<'_> {
         match &self.bytes {
             Cow::Borrowed(bytes) => Cursor::new(bytes, self.offset),

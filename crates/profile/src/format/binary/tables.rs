@@ -29,6 +29,17 @@ pub fn summary(cursor: &mut Cursor) -> Result<Summary> {
     Ok(summary)
 }
 
+/// The offset of each record in its section, and its key, by rising offset.
+pub fn offsets(cursor: &mut Cursor, keys: usize) -> Result<Vec<(usize, usize)>> {
+    let mut index = Vec::new();
+    for _ in 0..cursor.length()? {
+        let key = cursor.index(keys)?;
+        index.push((cursor.index(usize::MAX)?, key));
+    }
+    index.sort_unstable();
+    Ok(index)
+}
+
 /// Until a record is renamed, each [`Name`] in it is an index into this table.
 pub enum NameTable<'a> {
     /// Not yet checked or copied.
