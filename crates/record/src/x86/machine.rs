@@ -5,6 +5,7 @@ use super::memory::Memory;
 use super::op::{Halt, Op, Operand, Outcome, mask};
 use super::unknown::Unknown;
 use super::vector::Vector;
+use super::vector::mode::Mode;
 
 pub const RAX: usize = 0;
 pub const RCX: usize = 1;
@@ -29,7 +30,7 @@ pub struct Registers {
     /// The direction flag.
     pub(super) backwards: bool,
     pub(super) vectors: [Vector; 16],
-    pub(super) mxcsr: u32,
+    pub(super) mode: Mode,
     pub(super) unknown: Unknown,
 }
 
@@ -63,7 +64,11 @@ impl Registers {
             flags: Flags::from_rflags(user.eflags),
             backwards: user.eflags & DIRECTION != 0,
             vectors,
-            mxcsr: u32::from_le_bytes(std::array::from_fn(|index| xsave[MXCSR + index])),
+            mode: Mode {
+                x87_control: u16::from_le_bytes([xsave[0], xsave[1]]),
+                mxcsr: u32::from_le_bytes(std::array::from_fn(|index| xsave[MXCSR + index])),
+                flags_are_unknown: false,
+            },
             unknown: Unknown::default(),
         }
     }

@@ -14,6 +14,7 @@ use iced_x86::{
 use super::flags;
 use super::machine::{FS_BASE, GS_BASE, Machine, RSP};
 use super::op::{Halt, Op, Outcome, has_no_effect};
+use super::vector::mode;
 
 /// A bit for each general register, then for each low half and each high half of a vector.
 type RegisterSet = u64;
@@ -153,7 +154,8 @@ fn only_computes(instruction: &Instruction) -> bool {
         && instruction.flow_control() == FlowControl::Next
         && !instruction.is_privileged()
         && instruction.rflags_modified() & RflagsBits::DF == 0
-        && !matches!(instruction.mnemonic(), Mnemonic::Ldmxcsr | Mnemonic::Vldmxcsr | Mnemonic::Enter)
+        && !mode::is_changed_by(instruction.mnemonic())
+&& !matches!(instruction.mnemonic(), Mnemonic::Enter | Mnemonic::Rcl | Mnemonic::Rcr)
         // These trap, and the kernel may or may not emulate them.
         && !matches!(instruction.mnemonic(), Mnemonic::Sldt | Mnemonic::Smsw | Mnemonic::Str | Mnemonic::Sgdt | Mnemonic::Sidt)
 }
@@ -233,6 +235,7 @@ pub fn execute(machine: &mut Machine, op: &Op, effects: &Effects) -> Outcome {
             *top = top.wrapping_add_signed(effects.stack_change.into());
             registers.unknown.registers |= lost;
             registers.flags.unknown |= effects.flags_written;
+            registers.mode.flags_are_unknown = true;
         }
         Err(_) => return outcome,
     }

@@ -149,9 +149,11 @@ impl Bench {
         self.memory_file.write_all_at(&data, DATA).unwrap();
         fill(rng, &mut self.xsave[160..416], &common);
         fill(rng, &mut self.xsave[576..832], &common);
-        let mxcsr: u32 = if rng.u8(..16) == 0 { 0xffc0 } else { 0x1f80 };
+        let mxcsr: u32 = if rng.u8(..16) == 0 { 0xffc0 } else { 0x1fa0 };
         self.xsave[24..28].copy_from_slice(&mxcsr.to_le_bytes());
-        self.xsave[512] |= 0b110;
+        // The x87 unit as it starts, with no exception pending.
+        self.xsave[..5].copy_from_slice(&[0x7f, 0x03, 0, 0, 0]);
+        self.xsave[512] |= 0b111;
 
         let mut general = [(); 16].map(|()| common[rng.usize(..common.len())]);
         // Near the middle, where two of our chunks of memory meet.

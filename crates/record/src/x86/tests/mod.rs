@@ -87,6 +87,11 @@ fn difference(ours: &Registers, real: &Registers) -> Option<String> {
         is_known([LOW_HALVES, HIGH_HALVES][side] + index as u32).then_some(())?;
         differ(format!("vector {index}.{side}"), &bytes(ours), &bytes(real))
     });
+    let mode = |registers: &Registers| {
+        let unknown = if ours.mode.flags_are_unknown { 0x3f } else { 0 };
+        (u64::from(registers.mode.x87_control) << 32 | u64::from(registers.mode.mxcsr & !unknown))
+            .to_be_bytes()
+    };
     let flags = |registers: &Registers| [registers.flags.set & ALL & !ours.flags.unknown];
     differ(
         "rip".into(),
@@ -95,5 +100,6 @@ fn difference(ours: &Registers, real: &Registers) -> Option<String> {
     )
     .or(general)
     .or(vector)
+    .or_else(|| differ("mode".into(), &mode(ours), &mode(real)))
     .or_else(|| differ("flags".into(), &flags(ours), &flags(real)))
 }

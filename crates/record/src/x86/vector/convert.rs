@@ -2,7 +2,7 @@
 
 use iced_x86::{Instruction, Mnemonic};
 
-use super::float::require_default_mode;
+use super::float::Float;
 use super::{Lane, Vector};
 use crate::x86::machine::Machine;
 use crate::x86::op::{Op, Outcome, Semantics, signed};
@@ -39,10 +39,14 @@ pub fn lower(instruction: &Instruction) -> Option<Semantics> {
         Cvtpd2dq | Vcvtpd2dq => {
             |m, op| all(m, op, |a: f64| integer(a.round_ties_even(), 32) as i32)
         }
-        Cvtss2sd | Vcvtss2sd => |m, op| first(m, op, |a: f32, _| f64::from(a)),
-        Cvtsd2ss | Vcvtsd2ss => |m, op| first(m, op, |a: f64, _| a as f32),
-        Cvtsi2ss | Vcvtsi2ss => |m, op| first(m, op, |a, bits| signed(a, bits) as f32),
-        Cvtsi2sd | Vcvtsi2sd => |m, op| first(m, op, |a, bits| signed(a, bits) as f64),
+        Cvtss2sd | Vcvtss2sd => |m, op| first(m, op, |a: f32, _| (f64::from(a), a.is_tame())),
+        Cvtsd2ss | Vcvtsd2ss => |m, op| {
+            first(m, op, |a: f64, _| {
+                (a as f32, a.is_tame() && (a as f32).is_normal())
+            })
+        },
+        Cvtsi2ss | Vcvtsi2ss => |m, op| first(m, op, |a, bits| (signed(a, bits) as f32, true)),
+        Cvtsi2sd | Vcvtsi2sd => |m, op| first(m, op, |a, bits| (signed(a, bits) as f64, true)),
         Cvttss2si | Vcvttss2si => |m, op| to_register(m, op, f32::trunc),
         Cvttsd2si | Vcvttsd2si => |m, op| to_register(m, op, f64::trunc),
         Cvtss2si | Vcvtss2si => |m, op| to_register(m, op, f32::round_ties_even),
@@ -74,21 +78,30 @@ fn integer(whole: impl Into<f64>, bits: u32) -> i64 {
 }
 
 fn all<From: Lane, To: Lane>(m: &mut Machine, op: &Op, convert: fn(From) -> To) -> Outcome {
-    require_default_mode(m)?;
+    m.registers.mode.admit(false)?;
     let source = m.fetch(op, 1)?;
     m.put(op, Vector::from_fn(|index| convert(source.get(index))))
 }
 
-/// Converts one lane. `convert` also gets the width of the operand that it comes from.
-fn first<From: Lane, To: Lane>(m: &mut Machine, op: &Op, convert: fn(From, u32) -> To) -> Outcome {
-    require_default_mode(m)?;
+/// Converts one lane. `convert` also gets the width of the operand that it comes from, and
+/// says whether the conversion is tame.
+fn first<From: Lane, To: Lane>(
+    m: &mut Machine,
+    op: &Op,
+    convert: fn(From, u32) -> (To, bool),
+) -> Outcome {
     let (rest, source) = m.sources(op)?;
     let bits = op.operands[1 + usize::from(op.vex)].bits();
-    m.put(op, rest.with(0, convert(source.get(0), bits)))
+    let (lane, is_tame) = convert(source.get(0), bits);
+    m.registers.mode.admit(is_tame)?;
+    m.put(op, rest.with(0, lane))
 }
 
-fn to_register<F: Lane + Into<f64>>(m: &mut Machine, op: &Op, round: fn(F) -> F) -> Outcome {
-    require_default_mode(m)?;
-    let whole = round(m.fetch(op, 1)?.get(0));
-    m.put(op, Vector::only(integer(whole, op.operands[0].bits())))
+fn to_register<F: Float + Into<f64>>(m: &mut Machine, op: &Op, round: fn(F) -> F) -> Outcome {
+    let source: F = m.fetch(op, 1)?.get(0);
+    let whole = integer(round(source), op.operands[0].bits());
+    m.registers
+        .mode
+        .admit(source.is_tame() && whole != i64::from(i32::MIN) && whole != i64::MIN)?;
+    m.put(op, Vector::only(whole))
 }

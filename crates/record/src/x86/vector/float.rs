@@ -11,7 +11,7 @@ use crate::x86::flags::{CARRY, Flags, PARITY, ZERO};
 use crate::x86::machine::Machine;
 use crate::x86::op::{Halt, Op, Outcome, Semantics};
 
-trait Float:
+pub trait Float:
     Lane
     + PartialOrd
     + Add<Output = Self>
@@ -24,6 +24,8 @@ trait Float:
     /// What an invalid operation gives.
     const INDEFINITE: Self;
 
+    /// Whether it is zero, or so far from the limits that three such cannot overflow or underflow.
+    fn is_tame(self) -> bool;
     fn is_nan(self) -> bool;
     fn quiet(self) -> Self;
     fn sqrt(self) -> Self;
@@ -37,6 +39,11 @@ macro_rules! floats {
         impl Float for $float {
             const ALL_ONES: Self = Self::from_bits(!0);
             const INDEFINITE: Self = Self::from_bits(!0 << (Self::MANTISSA_DIGITS - 2));
+
+            fn is_tame(self) -> bool {
+                let exponent = (self.abs().to_bits() >> (Self::MANTISSA_DIGITS - 1)) as i32 - Self::MAX_EXP;
+                self.to_bits() << 1 == 0 || exponent.abs() < Self::MAX_EXP / 4
+            }
 
             fn is_nan(self) -> bool {
                 self.is_nan()
@@ -128,15 +135,22 @@ const FUSED: [[[Mnemonic; 4]; 3]; 4] = {
     ]
 };
 
-/// Fails unless the thread rounds to nearest, keeps denormals and masks all exceptions.
-pub fn require_default_mode(m: &Machine) -> Outcome {
-    const STICKY_FLAGS: u32 = 0x3f;
-    const DEFAULT: u32 = 0x1f80;
-    if m.registers.mxcsr & !STICKY_FLAGS == DEFAULT {
-        Ok(())
+/// How many lanes an operation computes.
+fn lane_count<F: Float>(op: &Op, packed: bool) -> usize {
+    if packed {
+        usize::from(op.operands[0].size) / F::SIZE
     } else {
-        Err(Halt::Unknown)
+        1
     }
+}
+
+/// Admits an operation that has these inputs and results.
+#[inline(always)]
+fn admit<F: Float>(m: &mut Machine, op: &Op, packed: bool, vectors: &[Vector]) -> Outcome {
+    let is_tame = |vector: &Vector| {
+        (0..lane_count::<F>(op, packed)).all(|index| vector.get::<F>(index).is_tame())
+    };
+    m.registers.mode.admit(vectors.iter().all(is_tame))
 }
 
 /// Computes all lanes, or replaces the first of `rest`.
@@ -165,7 +179,6 @@ fn combine<F: Float, const PACKED: bool, const OPERATOR: char>(
     m: &mut Machine,
     op: &Op,
 ) -> Outcome {
-    require_default_mode(m)?;
     let (left, right) = m.sources(op)?;
     let lane = |index| {
         let (a, b): (F, F) = (left.get(index), right.get(index));
@@ -179,23 +192,20 @@ fn combine<F: Float, const PACKED: bool, const OPERATOR: char>(
             _ => b,
         }
     };
-    m.put(op, shape(PACKED, left, lane))
+    let result = shape(PACKED, left, lane);
+    admit::<F>(m, op, PACKED, &[left, right, result])?;
+    m.put(op, result)
 }
 
 fn add_neighbours<F: Float>(m: &mut Machine, op: &Op) -> Outcome {
-    require_default_mode(m)?;
     let (a, b) = m.sources(op)?;
+    admit::<F>(m, op, true, &[a, b])?;
     put_unless_nan::<F>(m, op, true, horizontal::<F>(a, b, F::add))
 }
 
 /// For operations in which CPUs differ on the NaN that results.
 fn put_unless_nan<F: Float>(m: &mut Machine, op: &Op, packed: bool, result: Vector) -> Outcome {
-    let lanes = if packed {
-        usize::from(op.operands[0].size) / F::SIZE
-    } else {
-        1
-    };
-    if (0..lanes).any(|index| result.get::<F>(index).is_nan()) {
+    if (0..lane_count::<F>(op, packed)).any(|index| result.get::<F>(index).is_nan()) {
         return Err(Halt::Unknown);
     }
     m.put(op, result)
@@ -206,7 +216,6 @@ fn transform<F: Float, const PACKED: bool, const ROUNDS: bool>(
     m: &mut Machine,
     op: &Op,
 ) -> Outcome {
-    require_default_mode(m)?;
     let (rest, source) = if PACKED {
         (Vector::default(), m.fetch(op, 1)?)
     } else {
@@ -224,12 +233,14 @@ fn transform<F: Float, const PACKED: bool, const ROUNDS: bool>(
             a,
         )
     };
-    m.put(op, shape(PACKED, rest, lane))
+    let result = shape(PACKED, rest, lane);
+    admit::<F>(m, op, PACKED, &[source, result])?;
+    m.put(op, result)
 }
 
 fn fuse<F: Float, const PACKED: bool>(m: &mut Machine, op: &Op) -> Outcome {
-    require_default_mode(m)?;
     let operands = [m.fetch(op, 0)?, m.fetch(op, 1)?, m.fetch(op, 2)?];
+    admit::<F>(m, op, PACKED, &operands)?;
     let order = [[0, 2, 1], [1, 0, 2], [1, 2, 0]][op.immediate as usize >> 2];
     let negate_if = |bit, value: F| {
         if op.immediate & bit == 0 {
@@ -246,8 +257,8 @@ fn fuse<F: Float, const PACKED: bool>(m: &mut Machine, op: &Op) -> Outcome {
 }
 
 fn compare<F: Float, const PACKED: bool>(m: &mut Machine, op: &Op) -> Outcome {
-    require_default_mode(m)?;
     let (a, b) = m.sources(op)?;
+    admit::<F>(m, op, PACKED, &[a, b])?;
     let predicate = op.immediate % if op.vex { 16 } else { 8 };
     let lane = |index| {
         // Bit 2 negates the predicate. Bit 3 negates what it says of unordered operands.
@@ -267,8 +278,8 @@ fn compare<F: Float, const PACKED: bool>(m: &mut Machine, op: &Op) -> Outcome {
 }
 
 fn compare_into_flags<F: Float>(m: &mut Machine, op: &Op) -> Outcome {
-    require_default_mode(m)?;
     let (a, b): (F, F) = (m.fetch(op, 0)?.get(0), m.fetch(op, 1)?.get(0));
+    m.registers.mode.admit(a.is_tame() && b.is_tame())?;
     m.registers.flags = Flags::known(match a.partial_cmp(&b) {
         Some(Ordering::Greater) => 0,
         Some(Ordering::Less) => CARRY,

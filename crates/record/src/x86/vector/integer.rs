@@ -133,6 +133,7 @@ fn compare(mnemonic: Mnemonic) -> Option<Semantics> {
         Pmaxsb | Vpmaxsb => each!(i8, i8::max),
         Pmaxsw | Vpmaxsw => each!(i16, i16::max),
         Pmaxsd | Vpmaxsd => each!(i32, i32::max),
+        Pcmpistri | Vpcmpistri => super::text::compare_strings,
         Ptest | Vptest => test::<{ u64::MAX }>,
         Vtestps => test::<{ 1 << 63 | 1 << 31 }>,
         Vtestpd => test::<{ 1 << 63 }>,

@@ -24,8 +24,10 @@ macro_rules! binary {
 mod convert;
 mod float;
 mod integer;
+pub mod mode;
 mod moves;
 mod shuffle;
+mod text;
 
 use iced_x86::Instruction;
 
@@ -38,6 +40,7 @@ pub fn lower(instruction: &Instruction, op: &mut Op) -> Option<Semantics> {
         .or_else(|| float::lower(instruction, op))
         .or_else(|| shuffle::lower(instruction))
         .or_else(|| convert::lower(instruction))
+        .or_else(|| mode::lower(instruction))
 }
 
 /// A number that vectors are made of.
