@@ -1,5 +1,6 @@
 //! Turning stopped threads into records.
 
+use std::collections::VecDeque;
 use std::fs::File;
 use std::io;
 
@@ -9,26 +10,55 @@ use reheat_trace::write::{Layout, Sample, Thread, Writer};
 use rustc_hash::FxHashMap;
 
 use super::image::Images;
+use super::repair::SYSCALL_LENGTH;
 use super::space::Space;
 use super::tracee::Tracee;
 use super::unwind;
-use crate::Statistics;
 use crate::x86::{self, Burst, Code, Memory, Registers};
+use crate::{End, Statistics};
 
-/// The length of a burst.
-const CYCLES: u64 = 5000;
+/// The length of a burst: some 4,000 instructions.
+const BUDGET: u64 = 10_000;
+const PROBATION: u32 = 1000;
+/// A process remembers at most this many unfinished bursts.
+const MAX_UNFINISHED: usize = 256;
+
+/// A burst cannot reach across a system call, so the code just after one would be counted too
+/// seldom. The rest of such a burst is therefore taken when a later stop finds the same call done.
+struct Unfinished {
+    /// The instruction pointer and the stack pointer after the call.
+    place: (u64, u64),
+    budget: u64,
+}
 
 #[derive(Default)]
 struct Process {
     code: Code,
+    /// For how many more bursts its code is checked during the stop, since it was seen to change.
+    probation: u32,
     /// What the file says about it.
     written: Option<Space>,
     /// What we have learnt since.
     unwritten: Option<Space>,
     names: FxHashMap<u32, Vec<u8>>,
+    /// Bursts that ended at a system call, oldest first.
+    unfinished: VecDeque<Unfinished>,
 }
 
 impl Process {
+    /// How far to look ahead from a stop, if at all.
+    fn budget_at(&mut self, user: &user_regs_struct) -> Option<u64> {
+        const USER_CODE_64: u64 = 0x33;
+        const AFTER_FAULT: u64 = 1 << 16;
+        // Time in the kernel says nothing about how often the code after it runs.
+        if user.orig_rax as i64 >= 0 {
+            let is_same = |burst: &Unfinished| burst.place == (user.rip, user.rsp);
+            let index = self.unfinished.iter().position(is_same)?;
+            return Some(self.unfinished.remove(index)?.budget);
+        }
+        (user.eflags & AFTER_FAULT == 0 && user.cs == USER_CODE_64).then_some(BUDGET)
+    }
+
     fn space(&self) -> Option<&Space> {
         self.unwritten.as_ref().or(self.written.as_ref())
     }
@@ -73,19 +103,25 @@ impl<'a> Collector<'a> {
 
     /// Looks ahead in a stopped thread. If that gives a burst, call [`Self::write`] once it runs.
     pub fn inspect(&mut self, thread: Thread, user: &user_regs_struct) -> Option<()> {
-        const USER_CODE_64: u64 = 0x33;
-        const AFTER_FAULT: u64 = 1 << 16;
-        // Time in the kernel says nothing about how often the code after it runs.
-        let was_in_kernel = user.orig_rax as i64 >= 0 || user.eflags & AFTER_FAULT != 0;
-        if was_in_kernel || user.cs != USER_CODE_64 {
-            return None;
-        }
         let tracee = Tracee(thread.tid);
         let process = self.processes.get_mut(&thread.pid)?;
+        let budget = process.budget_at(user)?;
         let mut registers = Registers::new(user, &tracee.vector_registers().ok()?);
         let (memory, burst) = (&mut self.memory, &mut self.burst);
         memory.reset(tracee);
-        let end = x86::look_ahead(&mut registers, memory, &mut process.code, CYCLES, burst);
+        process.probation = process.probation.saturating_sub(1);
+        process.code.is_trusted =
+            process.probation == 0 && process.space().is_some_and(Space::has_no_generated_code);
+        let end = x86::look_ahead(&mut registers, memory, &mut process.code, budget, burst);
+        if end == End::SystemCall {
+            if process.unfinished.len() == MAX_UNFINISHED {
+                process.unfinished.pop_front();
+            }
+            process.unfinished.push_back(Unfinished {
+                place: (registers.rip + SYSCALL_LENGTH, registers.stack_pointer()),
+                budget: burst.unspent,
+            });
+        }
         self.statistics.ends[end as usize] += 1;
         self.statistics.instructions += burst.instructions;
 
@@ -133,6 +169,10 @@ impl<'a> Collector<'a> {
         ) else {
             return Ok(());
         };
+        if !process.code.verify(&Tracee(thread.tid)) {
+            process.probation = PROBATION;
+            return Ok(());
+        }
         if let Some(new) = process.unwritten.take() {
             let old = process
                 .written
@@ -172,6 +212,11 @@ impl<'a> Collector<'a> {
             callers: &self.callers,
             branches: &self.burst.branches,
         })
+    }
+
+    /// May wait for the disk.
+    pub fn flush(&mut self, at_least: usize) -> io::Result<()> {
+        self.writer.flush(at_least)
     }
 
     pub fn finish(self) -> io::Result<Statistics> {

@@ -42,6 +42,11 @@ impl Hold {
         })
     }
 
+    /// Whether it may stop at any moment, and then wait for us.
+    pub fn is_stopping(&self) -> bool {
+        matches!(self.phase, Phase::Stopping)
+    }
+
     pub fn age(&self) -> Duration {
         self.since.elapsed()
     }
@@ -55,7 +60,7 @@ impl Hold {
     }
 
     /// Moves on without waiting, and returns whether the visit is over. Calls `inspect` once, if
-    /// the thread stops as it was asked to.
+    /// the thread stops as it was asked to and will go on from there.
     pub fn advance(&mut self, inspect: impl FnOnce(&user_regs_struct)) -> bool {
         match self.tracee.state() {
             State::Running => false,
@@ -92,7 +97,9 @@ impl Hold {
                     self.phase = Phase::Completing(Box::new(transfer));
                 }
             }
-            if state == State::Interrupted {
+            let goes_on =
+                matches!(self.phase, Phase::Stopping) && !repair::is_unfinished(&registers);
+            if state == State::Interrupted && goes_on {
                 inspect(&registers);
             }
         }

@@ -22,7 +22,7 @@ use hold::Hold;
 use nix::errno::Errno;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::time::{ClockId, clock_gettime};
-use pace::Pace;
+use pace::{Pace, Spending};
 use reheat_trace::write::{Layout, Thread};
 use threads::{Stat, Threads};
 
@@ -35,6 +35,10 @@ use crate::{Error, Method, Options, Recording, Statistics, Target};
 const SPIN: Duration = Duration::from_micros(40);
 /// How long a thread that is slow to stop may keep us from leaving.
 const PATIENCE: Duration = Duration::from_secs(1);
+
+/// How many bytes of records to write at a time, and how many to hold back at most.
+const BATCH: usize = 200 << 10;
+const LARGE_BATCH: usize = 8 << 20;
 
 pub fn record(target: Target, output: Output, options: &Options) -> Result<Recording, Error> {
     let is_attached = matches!(target, Target::Attach(_));
@@ -64,6 +68,7 @@ struct Sampler<'a> {
     output: &'a Output,
     threads: Threads,
     pace: Pace,
+    spending: Spending,
     collector: Collector<'a>,
     /// The threads that we have not let go yet, with their names.
     held: Vec<(Hold, Vec<u8>)>,
@@ -84,6 +89,7 @@ impl<'a> Sampler<'a> {
             output,
             threads: Threads::new(pid),
             pace,
+            spending: Spending::default(),
             collector: Collector::new(output.file(), layout)
                 .map_err(|error| output.error(error))?,
             held: Vec::new(),
@@ -109,10 +115,12 @@ impl<'a> Sampler<'a> {
                 }
                 Next::Finish => break,
             }
+            self.flush();
             if Instant::now() >= next_round {
-                let stops = self.round();
+                self.round();
                 let before = std::mem::replace(&mut spent, own_cpu_time());
-                self.pace.account(spent - before, stops);
+                self.spending.total = spent - before;
+                self.pace.account(&std::mem::take(&mut self.spending));
                 next_round = Instant::now() + self.pace.interval();
             }
         }
@@ -133,13 +141,20 @@ impl<'a> Sampler<'a> {
         })
     }
 
+    /// A slow disk should not keep a thread stopped, so write when none is about to stop.
+    fn flush(&mut self) {
+        let is_awkward = self.held.iter().any(|(hold, _)| hold.is_stopping());
+        let outcome = self
+            .collector
+            .flush(if is_awkward { LARGE_BATCH } else { BATCH });
+        self.write_error = self.write_error.take().or(outcome.err());
+    }
+
     fn is_shut_out(&self) -> bool {
         self.refused.is_some() && self.collector.statistics.stops == 0
     }
 
-    /// Returns how many threads it has asked to stop.
-    fn round(&mut self) -> u64 {
-        let before = self.collector.statistics.stops;
+    fn round(&mut self) {
         for _ in 0..self.threads.start_round() {
             if let Some((thread, stat)) = self.threads.next_due(self.pace.period()) {
                 self.stop(thread, stat);
@@ -149,7 +164,6 @@ impl<'a> Sampler<'a> {
         for pid in self.threads.ended.drain(..) {
             self.collector.forget(pid);
         }
-        self.collector.statistics.stops - before
     }
 
     fn stop(&mut self, thread: Thread, stat: Stat) {
@@ -173,6 +187,7 @@ impl<'a> Sampler<'a> {
             }
         }
         self.collector.statistics.stops += 1;
+        self.spending.stops += 1;
         let start = Instant::now();
         let needs_our_cpu = nix::sched::sched_getcpu() == Ok(stat.cpu);
         while !needs_our_cpu && is_held(self) && start.elapsed() < SPIN {
@@ -184,8 +199,11 @@ impl<'a> Sampler<'a> {
         self.held.retain_mut(|(hold, name)| {
             let (thread, collector) = (hold.thread, &mut self.collector);
             let mut has_burst = false;
-            let is_done = hold
-                .advance(|registers| has_burst = collector.inspect(thread, registers).is_some());
+            let is_done = hold.advance(|registers| {
+                let start = own_cpu_time();
+                has_burst = collector.inspect(thread, registers).is_some();
+                self.spending.holding += own_cpu_time() - start;
+            });
             if is_done && let Some(pause) = hold.pause {
                 let statistics = &mut collector.statistics;
                 statistics.time_stopped += pause;

@@ -6,42 +6,104 @@
 
 use std::time::Duration;
 
-/// What a stop usually costs, with all that goes with it.
-const USUAL_COST: f64 = 130e-6;
-/// The averages reach back about this many rounds.
-const MEMORY: f64 = 500.0;
+/// How long a stop usually holds a thread up, in seconds.
+const USUAL_PAUSE: f64 = 175e-6;
+/// The part of that which is not our work: the thread's way into the stop and back onto a CPU.
+const ROUND_TRIP: f64 = 40e-6;
+/// The averages start as if all had been usual for this many seconds.
+const PRIOR: f64 = 1.0;
+/// They reach back this many seconds.
+const MEMORY: f64 = 60.0;
+
+/// Our CPU time in one round.
+#[derive(Default)]
+pub struct Spending {
+    pub stops: u32,
+    /// While a thread was stopped.
+    pub holding: Duration,
+    pub total: Duration,
+}
 
 pub struct Pace {
     /// As a fraction.
     overhead: f64,
-    /// Decaying averages over rounds: the recorder's time in seconds, and the threads stopped.
-    cost: f64,
+    /// The seconds that the averages stand for.
+    span: f64,
+    /// Averages over rounds.
     stops: f64,
+    pauses: f64,
+    other_work: f64,
 }
 
 impl Pace {
     pub fn new(overhead_percent: f64) -> Self {
         Self {
             overhead: overhead_percent / 100.0,
-            cost: USUAL_COST / 2.0,
+            span: PRIOR,
             stops: 1.0,
+            pauses: USUAL_PAUSE,
+            other_work: USUAL_PAUSE / 2.0,
         }
     }
 
-    pub fn account(&mut self, cost: Duration, stops: u64) {
-        self.cost += (cost.as_secs_f64() - self.cost) / MEMORY;
-        self.stops += (stops as f64 - self.stops) / MEMORY;
+    pub fn account(&mut self, spending: &Spending) {
+        let period = self.period().as_secs_f64();
+        self.span = (self.span + period).min(MEMORY);
+        let weight = (period / self.span).min(1.0);
+        let update = |average: &mut f64, value: f64| *average += (value - *average) * weight;
+        let stops = f64::from(spending.stops);
+        update(&mut self.stops, stops);
+        update(
+            &mut self.pauses,
+            spending.holding.as_secs_f64() + stops * ROUND_TRIP,
+        );
+        update(
+            &mut self.other_work,
+            spending
+                .total
+                .saturating_sub(spending.holding)
+                .as_secs_f64(),
+        );
     }
 
-    /// The mean time between rounds. A program that keeps less than one core busy still gets the
-    /// budget of one for the watching, which does not hold it up.
+    /// The mean time between rounds. It keeps the pauses within the budget, and also the work that
+    /// we do while the program runs, counting a program that mostly sleeps as one busy core.
     pub fn period(&self) -> Duration {
-        let cost = USUAL_COST.max(self.cost / self.stops.max(1.0));
+        let pause = self.pauses / self.stops.max(1e-9);
+        let cost = USUAL_PAUSE
+            .max(pause)
+            .max(self.other_work / self.stops.max(1.0));
         Duration::from_secs_f64((cost / self.overhead).min(3600.0))
     }
 
     /// The time to the next round, which varies so as not to keep step with periodic work.
     pub fn interval(&self) -> Duration {
         self.period().mul_f64(0.5 + fastrand::f64())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The period, in milliseconds, after many rounds that cost so many microseconds.
+    fn settled(stops: u32, holding: u64, total: u64) -> f64 {
+        let [holding, total] = [holding, total].map(Duration::from_micros);
+        let mut pace = Pace::new(1.0);
+        for _ in 0..20_000 {
+            pace.account(&Spending {
+                stops,
+                holding,
+                total,
+            });
+        }
+        (pace.period().as_secs_f64() * 1e3).round()
+    }
+
+    #[test]
+    fn the_rate_falls_only_when_the_budget_requires() {
+        assert_eq!(settled(1, 10, 20), settled(8, 800, 1200));
+        assert_eq!(settled(1, 460, 500), 50.0, "slow bursts");
+        assert_eq!(settled(2, 200, 2200), 100.0, "hundreds of threads to watch");
     }
 }

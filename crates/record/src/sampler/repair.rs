@@ -18,7 +18,7 @@ use crate::x86::Source;
 /// The kernel restarts a call that returns this, unless a handler runs: then it becomes `EINTR`.
 const ERESTARTNOHAND: i64 = 514;
 const RESTART_CODES: Range<i64> = -516..-511;
-const SYSCALL_LENGTH: u64 = 2;
+pub const SYSCALL_LENGTH: u64 = 2;
 
 /// Those of the calls that can fail with `EINTR` which have then done nothing. `close` has.
 const RESTARTABLE: [i64; 26] = {
@@ -53,6 +53,13 @@ const RESTARTABLE: [i64; 26] = {
         SYS_splice,
     ]
 };
+
+/// Whether a stopped thread is in a system call that has no result yet.
+pub fn is_unfinished(registers: &user_regs_struct) -> bool {
+    let code = registers.rax as i64;
+    registers.orig_rax as i64 >= 0
+        && (code == -i64::from(libc::EINTR) || RESTART_CODES.contains(&code))
+}
 
 pub fn restart_if_interrupted(tracee: Tracee, registers: &user_regs_struct) -> nix::Result<()> {
     let was_interrupted = registers.rax as i64 == -i64::from(libc::EINTR);
@@ -160,9 +167,10 @@ impl Transfer {
             }
             State::AtSystemCall => {
                 self.is_in_call = false;
-                match tracee.user_registers()?.rax as i64 {
+                let registers = tracee.user_registers()?;
+                match registers.rax as i64 {
                     moved @ 1.. => self.count(moved as u64),
-                    code if code == -i64::from(libc::EINTR) || RESTART_CODES.contains(&code) => {}
+                    _ if is_unfinished(&registers) => {}
                     _ => self.abandon(),
                 }
             }

@@ -126,6 +126,18 @@ impl Space {
         })
     }
 
+    /// Whether all its code comes from ELF files or from the kernel.
+    pub fn has_no_generated_code(&self) -> bool {
+        let is_kernels = |region: &Region| {
+            ["[vdso]", "[vsyscall]"]
+                .map(Path::new)
+                .contains(&&*region.path)
+        };
+        self.regions
+            .iter()
+            .all(|region| region.file.is_some() || is_kernels(region))
+    }
+
     fn index_of(&self, address: u64) -> Option<usize> {
         let index = self
             .regions

@@ -6,6 +6,7 @@
 )]
 
 use std::io::IoSliceMut;
+use std::ops::Range;
 
 use libc::user_regs_struct;
 use nix::errno::Errno;
@@ -134,5 +135,19 @@ impl Source for Tracee {
         let (base, len) = (address as usize, buffer.len());
         let local = &mut [IoSliceMut::new(buffer)];
         process_vm_readv(self.pid(), local, &[RemoteIoVec { base, len }]) == Ok(len)
+    }
+
+    fn gather(&self, ranges: &[Range<u64>], mut buffer: &mut [u8]) -> bool {
+        ranges.chunks(libc::UIO_MAXIOV as usize).all(|ranges| {
+            let remote = |range: &Range<u64>| RemoteIoVec {
+                base: range.start as usize,
+                len: (range.end - range.start) as usize,
+            };
+            let remote: Vec<_> = ranges.iter().map(remote).collect();
+            let length = remote.iter().map(|part| part.len).sum();
+            buffer.split_off_mut(..length).is_some_and(|part| {
+                process_vm_readv(self.pid(), &mut [IoSliceMut::new(part)], &remote) == Ok(length)
+            })
+        })
     }
 }

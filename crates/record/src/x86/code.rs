@@ -1,15 +1,17 @@
 //! The decoded blocks of one process.
 //!
-//! A block remembers its bytes, and each burst compares them with the process's memory before it
-//! first runs the block. So code that was patched, unmapped or replaced is decoded again.
+//! A block remembers its bytes, and each burst compares them with the process's memory. So code that
+//! was patched, unmapped or replaced is decoded again. Reading the code is a third of a burst's
+//! cost, so for code that seldom changes the comparison can wait until the thread runs again.
 
 use std::ops::Range;
 
-use iced_x86::{Decoder, DecoderOptions, InstructionInfoFactory, Mnemonic};
+use iced_x86::{Decoder, DecoderOptions, InstructionInfoFactory};
 use rustc_hash::FxHashMap;
 
 use super::control::Transfer;
-use super::memory::Memory;
+use super::cost;
+use super::memory::{Memory, Source};
 use super::op::Op;
 use super::unknown::Effects;
 
@@ -19,9 +21,13 @@ const MAX_BLOCK: usize = 240;
 /// The cache starts afresh at this size, about 20 MB.
 const MAX_OPS: usize = 300_000;
 
+/// Reading this many bytes more costs less than reading one range more.
+const SMALL_GAP: u64 = 2048;
+
 pub type BlockId = u32;
 
 /// Instructions up to and including the first branch.
+#[repr(align(64))]
 pub struct Block {
     start: u64,
     ops: Range<u32>,
@@ -32,10 +38,14 @@ pub struct Block {
     checked: u32,
     /// The blocks that last followed it: by falling through, and otherwise.
     successors: [BlockId; 2],
+    /// Where it last led in that burst, or zero.
+    last_exit: u64,
+    /// False once its bytes were found changed.
+    is_live: bool,
     length: u8,
     last_offset: u8,
     pub transfer: Transfer,
-    pub cycles: u16,
+    cost: u16,
 }
 
 impl Block {
@@ -60,6 +70,9 @@ pub struct Code {
     bytes: Vec<u8>,
     effects: Vec<Effects>,
     burst: u32,
+    /// Whether bursts take blocks on trust, and are good only if [`Self::verify`] then agrees.
+    pub is_trusted: bool,
+    unverified: Vec<BlockId>,
 }
 
 impl Code {
@@ -74,10 +87,51 @@ impl Code {
             *self = Self::default();
         }
         self.burst += 1;
+        self.unverified.clear();
+    }
+
+    /// Whether the blocks that the last burst took on trust are still in memory.
+    pub fn verify(&mut self, source: &impl Source) -> bool {
+        let blocks = &self.blocks;
+        self.unverified
+            .sort_unstable_by_key(|&id| blocks[id as usize].start);
+        let mut ranges: Vec<Range<u64>> = Vec::new();
+        let mut places = Vec::with_capacity(self.unverified.len());
+        let mut length = 0;
+        for block in self.unverified.iter().map(|&id| self.block(id)) {
+            if ranges
+                .last()
+                .is_none_or(|last| block.start > last.end + SMALL_GAP)
+            {
+                ranges.push(block.start..block.start);
+            }
+            let last = ranges.last_mut().expect("there is one now");
+            length += block.end().saturating_sub(last.end);
+            last.end = last.end.max(block.end());
+            places.push((length - (last.end - block.start)) as usize);
+        }
+        let mut found = vec![0; length as usize];
+        let is_there = |(&id, &place): (&BlockId, &usize), found: &[u8]| {
+            found[place..].starts_with(self.bytes(id))
+        };
+        source.gather(&ranges, &mut found)
+            && self
+                .unverified
+                .iter()
+                .zip(&places)
+                .all(|block| is_there(block, &found))
     }
 
     pub(super) fn block(&self, id: BlockId) -> &Block {
         &self.blocks[id as usize]
+    }
+
+    /// Notes where a block has led, and returns what running it cost.
+    pub(super) fn leave(&mut self, id: BlockId, to: u64) -> u64 {
+        let block = &mut self.blocks[id as usize];
+        let before = std::mem::replace(&mut block.last_exit, to);
+        let has_turned = (before != 0) & (before != to) & (block.transfer != Transfer::Return);
+        u64::from(block.cost) + u64::from(has_turned) * cost::TURN
     }
 
     pub(super) fn ops(&self, id: BlockId) -> &[Op] {
@@ -120,11 +174,10 @@ impl Code {
         };
         let way = usize::from(self.block(previous).end() != address);
         let guess = self.block(previous).successors[way];
-        let is_right = self.block(guess).start == address;
-        if is_right && self.block(guess).checked == self.burst {
+        if self.block(guess).start == address && self.block(guess).checked == self.burst {
             return Some(guess);
         }
-        let id = self.look_up(address, is_right.then_some(guess), memory, new_code)?;
+        let id = self.look_up(address, Some(guess), memory, new_code)?;
         self.blocks[previous as usize].successors[way] = id;
         Some(id)
     }
@@ -136,22 +189,46 @@ impl Code {
         memory: &mut Memory,
         new_code: &mut Vec<u64>,
     ) -> Option<BlockId> {
-        let mut is_usable = |id: &BlockId| self.is_current(*id, memory);
-        let cached = (guess.filter(&mut is_usable))
-            .or_else(|| self.by_address.get(&address).copied().filter(is_usable));
-        if let Some(id) = cached {
-            self.blocks[id as usize].checked = self.burst;
-            return cached;
+        // The first block is never trusted, which shows at once that a library was replaced.
+        let is_trusted = self.is_trusted && guess.is_some();
+        let known = guess.filter(|&id| self.block(id).start == address && self.block(id).is_live);
+        if let Some(id) = known.or_else(|| self.by_address.get(&address).copied()) {
+            if self.block(id).checked == self.burst {
+                return Some(id);
+            }
+            let is_usable = is_trusted || self.is_current(id, memory);
+            let block = &mut self.blocks[id as usize];
+            (block.is_live, block.checked, block.last_exit) =
+                (is_usable, self.burst * u32::from(is_usable), 0);
+            if is_usable {
+                self.unverified.extend(is_trusted.then_some(id));
+                self.prefetch(id);
+                return Some(id);
+            }
         }
         let id = self.decode(address, memory)?;
         new_code.push(address);
         Some(id)
     }
 
-    fn is_current(&self, id: BlockId, memory: &mut Memory) -> bool {
-        if self.block(id).checked == self.burst {
-            return true;
+    /// Between bursts the CPU's caches lose our blocks, and waiting for them is half of the time
+    /// that interpreting takes.
+    #[allow(unsafe_code, reason = "prefetching is an intrinsic")]
+    fn prefetch(&self, id: BlockId) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: a prefetch has no effect on the program, whatever the address.
+        let fetch = |address: *const i8| unsafe { _mm_prefetch::<_MM_HINT_T0>(address) };
+        // Blocks lie in the order in which they first ran, so what follows is likely to be next.
+        let first = self.ops(id).as_ptr().cast::<i8>();
+        for line in 0..12 {
+            fetch(first.wrapping_add(64 * line));
         }
+        for next in self.block(id).successors.into_iter().chain([id + 2]) {
+            fetch(self.blocks.as_ptr().wrapping_add(next as usize).cast());
+        }
+    }
+
+    fn is_current(&self, id: BlockId, memory: &mut Memory) -> bool {
         let (mut address, mut expected) = (self.block(id).start, self.bytes(id));
         while !expected.is_empty() {
             let Some(found) = memory.code(address) else {
@@ -182,7 +259,7 @@ impl Code {
 
         let bytes = &self.bytes[first_byte..];
         let mut decoder = decoder(bytes, start);
-        let (mut length, mut last_offset, mut cycles) = (0, 0, 0);
+        let (mut length, mut last_offset, mut cost) = (0, 0, 0);
         let mut transfer = Transfer::None;
         while length < within && transfer == Transfer::None {
             let instruction = decoder.decode();
@@ -191,7 +268,7 @@ impl Code {
             }
             last_offset = length as u8;
             length += instruction.len();
-            cycles += cycles_of(instruction.mnemonic());
+            cost += cost::of(&instruction);
             transfer = Transfer::of(&instruction);
             self.ops.push(Op::new(&instruction, last_offset));
         }
@@ -209,10 +286,12 @@ impl Code {
             effects: None,
             checked: self.burst,
             successors: [id; 2],
+            last_exit: 0,
+            is_live: true,
             length: length as u8,
             last_offset,
             transfer,
-            cycles,
+            cost,
         });
         Some(id)
     }
@@ -222,8 +301,4 @@ impl Code {
 /// 16-bit branches, which we do not interpret.
 pub fn decoder(bytes: &[u8], address: u64) -> Decoder<'_> {
     Decoder::with_ip(64, bytes, address, DecoderOptions::AMD)
-}
-
-fn cycles_of(_: Mnemonic) -> u16 {
-    1
 }

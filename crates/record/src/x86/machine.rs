@@ -1,5 +1,6 @@
 //! The state of the interpreted thread, and access to operands.
 
+use super::cost;
 use super::flags::Flags;
 use super::memory::Memory;
 use super::op::{Halt, Op, Operand, Outcome, mask};
@@ -85,19 +86,24 @@ impl Registers {
 pub struct Machine<'a> {
     pub registers: Registers,
     pub memory: &'a mut Memory,
-    /// An estimate of the time that the CPU will take to get this far.
-    pub cycles: u64,
-    pub cycle_limit: u64,
+    /// What the instructions so far have cost, but for their cache lines.
+    pub spent: u64,
+    budget: u64,
 }
 
 impl<'a> Machine<'a> {
-    pub fn new(registers: Registers, memory: &'a mut Memory, cycle_limit: u64) -> Self {
+    pub fn new(registers: Registers, memory: &'a mut Memory, budget: u64) -> Self {
         Self {
             registers,
             memory,
-            cycles: 0,
-            cycle_limit,
+            spent: 0,
+            budget,
         }
+    }
+
+    /// What is left of the budget. Negative once it is overdrawn.
+    pub fn balance(&self) -> i64 {
+        self.budget as i64 - (self.spent + self.memory.lines_touched() * cost::NEW_LINE) as i64
     }
 
     /// Runs an op whose inputs are all known. `rip` already points past it.

@@ -6,6 +6,7 @@
 mod bits;
 mod code;
 mod control;
+mod cost;
 mod flags;
 mod integer;
 mod machine;
@@ -18,7 +19,8 @@ mod vector;
 #[cfg(test)]
 mod tests;
 
-use reheat_trace::write::{Branch, MAX_BRANCHES};
+use reheat_trace::Branch;
+use reheat_trace::write::MAX_BRANCHES;
 
 pub use code::Code;
 use control::Transfer;
@@ -30,7 +32,7 @@ use op::Halt;
 use crate::End;
 
 /// How far a burst may overrun in search of a good place to end.
-const GRACE_CYCLES: u64 = 200;
+const GRACE_COST: i64 = 400;
 const GRACE_BRANCHES: usize = 32;
 
 /// What a thread is about to do.
@@ -41,27 +43,28 @@ pub struct Burst {
     /// Whether the thread will have just been called, with the return address on top of its stack.
     pub ends_at_entry: bool,
     pub instructions: u64,
-    /// An estimate of the cycles that the CPU will spend on the instructions.
-    pub cycles: u64,
+    /// What is left of the budget.
+    pub unspent: u64,
     /// The start of each block that was not in the decode cache, or had changed.
     pub new_code: Vec<u64>,
 }
 
-/// Interprets from `registers` for about `cycles`, and leaves them and `memory` as they will be.
+/// Interprets from `registers` until it has spent `budget` (see [`cost`]), and leaves them and
+/// `memory` as they will be.
 pub fn look_ahead(
     registers: &mut Registers,
     memory: &mut Memory,
     code: &mut Code,
-    cycles: u64,
+    budget: u64,
     burst: &mut Burst,
 ) -> End {
     burst.branches.clear();
     burst.new_code.clear();
     burst.instructions = 0;
     code.distrust();
-    let mut machine = Machine::new(registers.clone(), memory, cycles);
+    let mut machine = Machine::new(registers.clone(), memory, budget);
     let end = run(&mut machine, code, burst);
-    burst.cycles = machine.cycles;
+    burst.unspent = machine.balance().max(0) as u64;
     *registers = machine.registers;
     end
 }
@@ -77,14 +80,14 @@ fn run(machine: &mut Machine, code: &mut Code, burst: &mut Burst) -> End {
         };
         previous = Some(id);
         burst.ends_at_entry = arrival == Transfer::Call;
-        // llvm-profgen drops samples that end in a prologue or an epilogue, so go on a little.
-        let may_end = matches!(arrival, Transfer::Conditional | Transfer::Return);
-        let grace = u64::from(!may_end || code.block(id).is_epilogue());
-        if machine.cycles >= machine.cycle_limit + grace * GRACE_CYCLES
-            || burst.branches.len() + GRACE_BRANCHES
-                >= MAX_BRANCHES + grace as usize * GRACE_BRANCHES
-        {
-            return End::Length;
+        let room = MAX_BRANCHES - burst.branches.len();
+        if machine.balance() <= 0 || room <= GRACE_BRANCHES {
+            // llvm-profgen drops samples that end in a prologue or an epilogue, so go on a little.
+            let is_in_body = matches!(arrival, Transfer::Conditional | Transfer::Return)
+                && !code.block(id).is_epilogue();
+            if is_in_body || machine.balance() <= -GRACE_COST || room == 0 {
+                return End::Length;
+            }
         }
         if spin.is_stuck(machine, burst.branches.len()) {
             burst.branches.truncate(spin.branches);
@@ -95,9 +98,9 @@ fn run(machine: &mut Machine, code: &mut Code, burst: &mut Burst) -> End {
             return end;
         }
 
-        let block = code.block(id);
-        machine.cycles += u64::from(block.cycles);
         let to = machine.registers.rip;
+        machine.spent += code.leave(id, to);
+        let block = code.block(id);
         arrival = Transfer::None;
         if block.transfer.is_unconditional() || to != block.end() {
             let from = block.last_instruction();

@@ -7,8 +7,10 @@ use super::integer::difference;
 use super::machine::{Machine, RAX, RCX, RDI, RSI};
 use super::op::{Halt, Op, Operand, Outcome, Semantics};
 
-/// `rep movs` and `rep stos` move about this many bytes in a cycle.
-const BYTES_PER_CYCLE: u64 = 16;
+/// `rep movs` and `rep stos` move about this many bytes in the unit of [`super::cost`].
+const BYTES_PER_SLOT: u64 = 4;
+/// What one step of `rep cmps` or `rep scas` costs.
+const SLOTS_PER_STEP: u64 = 12;
 
 pub fn lower(instruction: &Instruction, op: &mut Op) -> Option<Semantics> {
     use Mnemonic::*;
@@ -57,7 +59,7 @@ fn fill<const COPIES: bool, const REPEATS: bool>(m: &mut Machine, op: &Op) -> Ou
     if m.registers.backwards || reads_its_own_output {
         return Err(Halt::Unknown);
     }
-    if length / BYTES_PER_CYCLE > m.cycle_limit.saturating_sub(m.cycles) {
+    if (length / BYTES_PER_SLOT) as i64 > m.balance() {
         return Err(Halt::TooLong);
     }
 
@@ -67,7 +69,7 @@ fn fill<const COPIES: bool, const REPEATS: bool>(m: &mut Machine, op: &Op) -> Ou
         m.memory.read(general[RSI], &mut bytes)?;
     }
     m.memory.write(general[RDI], &bytes)?;
-    m.cycles += length / BYTES_PER_CYCLE;
+    m.spent += length / BYTES_PER_SLOT;
     advance(m, COPIES, length);
     if REPEATS {
         m.registers.general[RCX] = 0;
@@ -85,7 +87,7 @@ fn search<const TWO_STRINGS: bool, const EQUAL: bool>(m: &mut Machine, op: &Op) 
     let mut flags = m.registers.flags;
     let mut count = 0;
     while count < general[RCX] {
-        if m.cycles + count > m.cycle_limit {
+        if (count * SLOTS_PER_STEP) as i64 > m.balance() {
             return Err(Halt::TooLong);
         }
         let offset = count * u64::from(element.size);
@@ -102,7 +104,7 @@ fn search<const TWO_STRINGS: bool, const EQUAL: bool>(m: &mut Machine, op: &Op) 
             break;
         }
     }
-    m.cycles += count;
+    m.spent += count * SLOTS_PER_STEP;
     m.registers.flags = flags;
     m.registers.general[RCX] -= count;
     advance(m, TWO_STRINGS, count * u64::from(element.size));

@@ -11,10 +11,7 @@ use std::io::{self, Seek, SeekFrom, Write};
 use std::os::unix::ffi::OsStrExt;
 
 use compress::Compressor;
-pub use records::{Branch, MAX_BRANCHES, MAX_FRAMES, Mapping, Sample, Thread};
-
-/// Records are held back until there are this many bytes of them.
-const BATCH: usize = 60_000;
+pub use records::{MAX_BRANCHES, MAX_FRAMES, Mapping, Sample, Thread};
 
 /// What a file holds and how.
 #[derive(Clone, Copy, Debug)]
@@ -53,14 +50,12 @@ impl<W: Write + Seek> Writer<W> {
 
     /// Says that a process runs a new program, which voids its earlier mappings.
     pub fn exec(&mut self, pid: u32, name: &[u8]) -> io::Result<()> {
-        records::name(&mut self.batch, Thread { pid, tid: pid }, name, true)?;
-        self.drain(BATCH)
+        records::name(&mut self.batch, Thread { pid, tid: pid }, name, true)
     }
 
     /// Names a thread.
     pub fn name(&mut self, thread: Thread, name: &[u8]) -> io::Result<()> {
-        records::name(&mut self.batch, thread, name, false)?;
-        self.drain(BATCH)
+        records::name(&mut self.batch, thread, name, false)
     }
 
     /// Adds an executable mapping, which replaces any that it overlaps.
@@ -70,18 +65,17 @@ impl<W: Write + Seek> Writer<W> {
             let path = mapping.path.as_os_str().as_bytes();
             self.build_ids.insert(path.to_vec(), id.to_vec());
         }
-        self.drain(BATCH)
+        Ok(())
     }
 
     /// Adds a sample.
     pub fn sample(&mut self, sample: &Sample) -> io::Result<()> {
-        records::sample(&mut self.batch, sample, self.layout)?;
-        self.drain(BATCH)
+        records::sample(&mut self.batch, sample, self.layout)
     }
 
     /// Writes what is left and the header, and returns the output.
     pub fn finish(mut self) -> io::Result<W> {
-        self.drain(1)?;
+        self.flush(1)?;
         let end = self.output.stream_position()?;
         let data_size = end - header::DATA_OFFSET;
         let ratio = self.plain_bytes / data_size.max(1);
@@ -94,7 +88,8 @@ impl<W: Write + Seek> Writer<W> {
         Ok(self.output)
     }
 
-    fn drain(&mut self, at_least: usize) -> io::Result<()> {
+    /// Writes the records added so far, if they come to `at_least` bytes. Nothing else writes any.
+    pub fn flush(&mut self, at_least: usize) -> io::Result<()> {
         if self.batch.len() < at_least {
             return Ok(());
         }

@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use super::{Fields, Layout};
+use crate::Branch;
 
 /// A sample with this many branches and [`MAX_FRAMES`] callers still fits in a record's 64 KiB.
 pub const MAX_BRANCHES: usize = 2600;
@@ -26,15 +27,6 @@ pub struct Thread {
     pub pid: u32,
     /// The thread id.
     pub tid: u32,
-}
-
-/// A taken branch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Branch {
-    /// The address of the branch instruction.
-    pub from: u64,
-    /// The address that it went to.
-    pub to: u64,
 }
 
 /// Executable memory of a process.

@@ -1,5 +1,6 @@
 //! The interpreter against the real CPU, which single-steps a child process.
 
+mod ends;
 mod instructions;
 mod programs;
 

@@ -8,7 +8,7 @@ use nix::sys::ptrace;
 use nix::sys::signal::{Signal, kill};
 use nix::sys::wait::{WaitStatus, waitpid};
 use reheat_corpus::{LUA, Workload};
-use reheat_trace::write::Branch;
+use reheat_trace::Branch;
 use rustc_hash::FxHashMap;
 
 use super::{Subject, difference};
@@ -63,7 +63,7 @@ fn check(mut command: Command, instructions: u64) {
         loop {
             let mut ours: Registers = subject.registers();
             let mut memory = Memory::new(subject.tracee);
-            look_ahead(&mut ours, &mut memory, &mut code, 3000, &mut burst);
+            look_ahead(&mut ours, &mut memory, &mut code, 8000, &mut burst);
             assert_eq!(burst.branches, single_step(&subject, burst.instructions));
             assert_eq!(difference(&ours, &subject.registers()), None);
             checked += burst.instructions;
