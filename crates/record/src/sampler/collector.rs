@@ -17,8 +17,9 @@ use super::unwind;
 use crate::x86::{self, Burst, Code, Memory, Registers};
 use crate::{End, Statistics};
 
-/// The length of a burst: some 4,000 instructions.
-const BUDGET: u64 = 10_000;
+/// The length of a burst: some 11,000 instructions. For the same overhead, fewer and longer bursts
+/// give truer counts, and about this many still fit in one sample.
+const BUDGET: u64 = 24_000;
 const PROBATION: u32 = 1000;
 /// A process remembers at most this many unfinished bursts.
 const MAX_UNFINISHED: usize = 256;

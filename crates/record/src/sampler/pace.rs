@@ -7,7 +7,7 @@
 use std::time::Duration;
 
 /// How long a stop usually holds a thread up, in seconds.
-const USUAL_PAUSE: f64 = 175e-6;
+const USUAL_PAUSE: f64 = 500e-6;
 /// The part of that which is not our work: the thread's way into the stop and back onto a CPU.
 const ROUND_TRIP: f64 = 40e-6;
 /// The averages start as if all had been usual for this many seconds.
@@ -103,7 +103,7 @@ mod tests {
     #[test]
     fn the_rate_falls_only_when_the_budget_requires() {
         assert_eq!(settled(1, 10, 20), settled(8, 800, 1200));
-        assert_eq!(settled(1, 460, 500), 50.0, "slow bursts");
+        assert_eq!(settled(1, 960, 1000), 100.0, "slow bursts");
         assert_eq!(settled(2, 200, 2200), 100.0, "hundreds of threads to watch");
     }
 }

@@ -9,8 +9,10 @@ use reheat_trace::write::Thread;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A thread that has not run for this long is looked at only in turn with the other idle ones.
-const IDLE_AFTER: Duration = Duration::from_millis(100);
-const IDLE_PER_ROUND: usize = 4;
+const IDLE_AFTER: Duration = Duration::from_millis(400);
+const IDLE_PER_ROUND: usize = 16;
+/// With this few active threads, we can afford to look for their children in every round.
+const FEW: usize = 8;
 /// The kernel updates a running thread's CPU time only at its ticks, up to this far apart.
 const CLOCK_LAG: Duration = Duration::from_millis(10);
 
@@ -21,6 +23,7 @@ pub struct Watched {
     schedstat: Option<File>,
     children: Option<File>,
     cpu_time: Option<Duration>,
+    caught_up: Instant,
     last_ran: Instant,
     /// Its CPU time that no stop has stood for yet, in seconds. A thread that is runnable but
     /// waiting for a CPU earns none.
@@ -80,9 +83,14 @@ impl Watched {
             schedstat: open("schedstat"),
             children: open("children"),
             cpu_time: is_newborn.then_some(Duration::ZERO),
+            caught_up: Instant::now(),
             last_ran: Instant::now(),
             credit: 0.0,
         })
+    }
+
+    fn is_idle(&self) -> bool {
+        self.last_ran.elapsed() > IDLE_AFTER
     }
 
     /// The CPU time that it has used since the last call, if the kernel keeps count.
@@ -187,45 +195,56 @@ impl Threads {
     pub fn next_due(&mut self, period: Duration) -> Option<(Thread, Stat)> {
         let mut watched = self.active.pop_front()?;
         let thread = watched.thread;
-        let progress = watched.progress();
-        let has_run = progress.is_none_or(|progress| !progress.is_zero());
-        let is_idle = |watched: &Watched| watched.last_ran.elapsed() > IDLE_AFTER;
-        if !has_run && is_idle(&watched) && thread.tid != thread.pid {
+        if watched.is_idle() && !self.catch_up(&mut watched, period) {
             self.idle.push_back(watched);
             return None;
         }
-        if has_run {
-            self.add_children(&watched, true);
+        if self.active.len() < FEW || watched.caught_up.elapsed() > IDLE_AFTER / 2 {
+            self.catch_up(&mut watched, period);
         }
         let Some(stat) = Stat::read(&watched.stat) else {
             self.remove(thread);
             return None;
         };
-        let mut is_due = stat.is_runnable;
         if self.processes[&thread.pid].len() < stat.threads {
             self.add_threads(thread.pid, true);
         }
 
-        let leeway = CLOCK_LAG.max(period).as_secs_f64();
-        self.cpu_time += progress.unwrap_or(period * u32::from(is_due));
-        watched.credit = (watched.credit + progress.unwrap_or(period).as_secs_f64()).min(leeway);
-        is_due &= watched.credit > -leeway;
-        if is_due {
+        let mut is_due = false;
+        if stat.is_runnable {
+            watched.last_ran = Instant::now();
+            if self.active.len() >= FEW {
+                self.catch_up(&mut watched, period);
+            }
             self.add_children(&watched, true);
-            is_due = !self
+            let is_off_limits = self
                 .tracing_themselves
                 .iter()
                 .any(|other| other.pid == thread.pid);
-            watched.credit -= period.as_secs_f64();
+            is_due = !is_off_limits && watched.credit > -leeway(period);
+            watched.credit -= f64::from(is_due) * period.as_secs_f64();
         }
-        if stat.is_runnable || has_run && progress.is_some() {
-            watched.last_ran = Instant::now();
-        }
-        if is_idle(&watched) {
-            self.idle.push_back(watched);
-        } else {
-            self.active.push_back(watched);
-        }
+        self.active.push_back(watched);
         is_due.then_some((thread, stat))
     }
+
+    /// Takes note of a thread's CPU time and children. Returns false if it is known not to have run.
+    fn catch_up(&mut self, watched: &mut Watched, period: Duration) -> bool {
+        watched.caught_up = Instant::now();
+        let progress = watched.progress();
+        if progress == Some(Duration::ZERO) {
+            return false;
+        }
+        watched.last_ran = watched.caught_up;
+        self.cpu_time += progress.unwrap_or_default();
+        watched.credit =
+            (watched.credit + progress.unwrap_or(period).as_secs_f64()).min(leeway(period));
+        self.add_children(watched, true);
+        true
+    }
+}
+
+/// How far a thread's stops may run ahead of its CPU time, or behind it.
+fn leeway(period: Duration) -> f64 {
+    (CLOCK_LAG + period).as_secs_f64()
 }

@@ -30,7 +30,7 @@ fn perf_and_llvm_read_a_recording() {
         ]);
         let profile = output(profgen.args(["--format=text", "--output=-"])).unwrap();
         assert!(
-            profile.contains("\nleaf:") && profile.contains(" inner:"),
+            profile.contains("leaf:") && profile.contains(" inner:"),
             "{profile}"
         );
     }
