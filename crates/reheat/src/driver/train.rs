@@ -14,7 +14,7 @@ use crate::compiler::tuning::Locations;
 use crate::output::Output;
 
 /// A training run is short and nobody waits on its answers, so samples are worth more than speed.
-const OVERHEAD_PERCENT: f64 = 50.0;
+const OVERHEAD_PERCENT: f64 = 100.0;
 /// With fewer samples, even functions that matter may have none.
 const FEW_SAMPLES: u64 = 500;
 
