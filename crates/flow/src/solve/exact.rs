@@ -12,13 +12,13 @@ use crate::groups::Groups;
 use crate::network::Network;
 
 /// Where to start. Any values lead to a cheapest flow.
-pub(crate) struct Guess {
-    pub(crate) flows: Vec<i64>,
-    pub(crate) potentials: Vec<i64>,
+pub(super) struct Guess {
+    pub(super) flows: Vec<i64>,
+    pub(super) potentials: Vec<i64>,
 }
 
 impl Guess {
-    pub(crate) fn at_knees(network: &Network, prices: &[Price]) -> Self {
+    pub(super) fn at_knees(network: &Network, prices: &[Price]) -> Self {
         Self {
             flows: prices.iter().map(|price| price.knee).collect(),
             potentials: vec![0; network.nodes],
@@ -26,7 +26,7 @@ impl Guess {
     }
 }
 
-pub(crate) fn finish(network: &Network, prices: &[Price], guess: Guess) -> Vec<i64> {
+pub(super) fn finish(network: &Network, prices: &[Price], guess: Guess) -> Vec<i64> {
     // Move `2a` raises arc `a` and leaves its tail; move `2a + 1` lowers it and leaves its head.
     let origins = network.ends.iter().flat_map(|&(t, h)| [t as u32, h as u32]);
     let mut solver = Solver {

@@ -8,6 +8,7 @@ mod interior;
 mod laplacian;
 
 pub(crate) use even::evenly;
+pub(crate) use laplacian::Laplacian;
 
 use crate::network::Network;
 
@@ -39,4 +40,21 @@ pub(crate) fn at_scale(network: &Network, prices: &[Price]) -> Vec<i64> {
     let mut flows = exact::finish(network, prices, start);
     idle_cycles::cancel(network, prices, &mut flows);
     flows
+}
+
+/// The whole, conserved flows nearest to `flows`. One that rounds to zero stays zero if it can.
+pub(crate) fn round(network: &Network, flows: &[f64]) -> Vec<i64> {
+    const RAISING_ZERO: i64 = 64;
+    let largest = Price::largest_knee(flows.len()) as i64;
+    let price = |flow: &f64| {
+        let knee = (flow.round() as i64).min(largest);
+        let above = if knee == 0 { RAISING_ZERO } else { 1 };
+        Price {
+            knee,
+            below: -1,
+            above,
+        }
+    };
+    let prices: Vec<Price> = flows.iter().map(price).collect();
+    exact::finish(network, &prices, exact::Guess::at_knees(network, &prices))
 }

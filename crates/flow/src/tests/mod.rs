@@ -1,4 +1,5 @@
 mod checker;
+mod estimation;
 mod inference;
 mod llvm;
 mod propagation;

@@ -7,15 +7,23 @@ use super::inline::prorate;
 use crate::compiler::{
     Addressing, Block, Body, Callee, Instruction, Operation, Position, Terminator,
 };
+use crate::options::Inference;
+
+/// A call cannot be made unconditional, so one without samples was mostly merged with others like
+/// it on a slow path.
+const ODDS_AGAINST_UNSAMPLED_CALL: u32 = 4;
 
 impl OpenFunction<'_, '_> {
     /// The control-flow graph, where a block weighs as much as its heaviest instruction.
     pub(super) fn weigh(&mut self, body: &Body) -> Graph {
+        let weigh = |block: Block<'_>| {
+            let instructions = block.instructions.iter();
+            instructions.filter_map(|&it| self.weight(it)).max()
+        };
+        let weights: Vec<Option<u64>> = body.blocks().map(weigh).collect();
         let mut graph = Graph::default();
-        for block in body.blocks() {
-            let weights = block.instructions.iter();
-            let weight = weights.filter_map(|&it| self.weight(it)).max();
-            graph.push_block(weight, successors(body, block));
+        for (block, &weight) in body.blocks().zip(&weights) {
+            graph.push_block(weight, successors(body, block, &weights));
         }
         graph
     }
@@ -32,14 +40,15 @@ impl OpenFunction<'_, '_> {
             }
             Instruction::Other(_, position) => self.count_at(position),
             Instruction::Call(call) => {
-                // The profiled build inlined this call and we did not, so it was not hot.
-                let was_inlined = call.callee != Callee::Indirect
-                    && !self.loader.samples.has_contexts
-                    && self.callee_instance(call).is_some();
-                if was_inlined {
-                    Some(0)
-                } else {
-                    self.count_at(call.position?)
+                let is_flat_call =
+                    call.callee != Callee::Indirect && !self.loader.samples.has_contexts;
+                match is_flat_call.then(|| self.callee_instance(call)).flatten() {
+                    None => self.count_at(call.position?),
+                    Some(copy) if self.loader.options.counts.inference == Inference::Estimate => {
+                        Some(self.loader.samples.entries(copy))
+                    }
+                    // The profiled build inlined this call and we did not, so it was not hot.
+                    Some(_) => Some(0),
                 }
             }
         }
@@ -52,14 +61,24 @@ impl OpenFunction<'_, '_> {
     }
 }
 
-fn successors<'a>(body: &'a Body, block: Block<'a>) -> impl Iterator<Item = Successor> + 'a {
+fn successors<'a>(
+    body: &'a Body,
+    block: Block<'a>,
+    weights: &'a [Option<u64>],
+) -> impl Iterator<Item = Successor> + 'a {
     let numbered = block.successors.iter().enumerate();
     numbered.map(move |(slot, &next)| {
         let unwinds = block.terminator == Terminator::Invoke && slot == 1;
-        let ends = body.block(next as usize).terminator == Terminator::Unreachable;
+        let target = body.block(next as usize);
+        let is_unsampled_call = weights[next as usize].is_none() && target.calls().next().is_some();
         Successor {
-            unlikely: unwinds || ends,
-            ..Successor::to(next)
+            block: next,
+            unlikely: unwinds || target.terminator == Terminator::Unreachable,
+            odds: if is_unsampled_call {
+                1
+            } else {
+                ODDS_AGAINST_UNSAMPLED_CALL
+            },
         }
     })
 }

@@ -45,7 +45,7 @@ pub struct Changes {
 
 #[derive(Debug)]
 struct Edit {
-    /// `None` if the function is beyond recognition.
+    /// `None` if the function is beyond recognition. It then keeps its totals and loses its lines.
     moves: Option<Moves>,
     checksum: u64,
 }
@@ -124,12 +124,6 @@ impl Changes {
     /// The profile's names for the renamed functions whose code is in this module.
     pub fn salvaged(&self) -> impl Iterator<Item = Name> {
         self.salvaged.iter().copied()
-    }
-
-    /// Whether `function`, by its name in the module, has changed beyond recognition. It keeps its
-    /// totals and loses its lines, and must not be taken for cold.
-    pub fn is_lost(&self, function: Name) -> bool {
-        (self.edits.get(&function)).is_some_and(|edit| edit.moves.is_none())
     }
 
     /// The module's name for a name in the profile.

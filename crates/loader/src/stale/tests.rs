@@ -106,8 +106,6 @@ fn a_deleted_call_gives_its_context_back_to_the_callee() {
 fn a_rewritten_function_loses_its_lines() {
     let profile = "f:9:1\n 1: 1 a:1\n 2: 0 b:2\n 3: 0 c:3\n 4: 0 d:3\n";
     let module = "f 1 2 3 4 5\ng 1=a 2=b 3=c 4=d";
-    let (changes, read) = compare(profile, module);
-    assert!(changes.is_lost(read.names().find("f").unwrap()));
     assert_eq!(translated(profile, module), "f:9:1\n");
 }
 
