@@ -116,6 +116,7 @@ impl<'a> Binary<'a> {
     }
 
     /// The instructions.
+    #[inline]
     pub fn code(&self) -> &Code<'a> {
         &self.code
     }

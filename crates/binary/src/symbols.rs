@@ -34,7 +34,7 @@ impl<'a> Symbol<'a> {
     }
 
     /// The name of the function that this is the whole of, or a split-off piece.
-    pub(crate) fn function_name(&self) -> &'a str {
+    pub fn function_name(&self) -> &'a str {
         let unsplit = self.name.strip_suffix(".cold").unwrap_or(self.name);
         without_coroutine_suffix(
             Symbol {

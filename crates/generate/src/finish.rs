@@ -1,11 +1,12 @@
 //! The last steps: which contexts and functions stay.
 
 use reheat_binary::{Binary, Functions};
-use reheat_profile::{ColdContexts, Name, Profile, Tree};
+use reheat_profile::{ColdContexts, Name, Profile, SymbolList, Tree};
+use rustc_hash::FxHashSet;
 
 use crate::summary::{Samples, Summary, density};
-use crate::symbolize::Draft;
-use crate::{Error, Generated, Options, contexts};
+use crate::symbolize::{Coverage, Draft};
+use crate::{Error, Generated, Options, SymbolSource, contexts};
 
 /// Every file has its own functions of these names, so their counts would be a mixture.
 const AMBIGUOUS_PREFIXES: [&str; 2] = ["__cxx_global_var_init", "__tls_init"];
@@ -45,15 +46,21 @@ pub fn finish(
             binary: binary.path().into(),
         });
     }
-    if options.list_symbols {
-        let functions = Functions::every(binary, options.symbols_in(binary))?;
-        profile.set_symbols(
-            functions
-                .all()
-                .iter()
-                .map(|function| function.name)
-                .collect(),
-        );
+    match options.symbol_list {
+        Some(SymbolSource::DebugInfo) => {
+            let functions = Functions::every(binary, options.symbols_in(binary))?;
+            profile.set_symbols(
+                functions
+                    .all()
+                    .iter()
+                    .map(|function| function.name)
+                    .collect(),
+            );
+        }
+        Some(SymbolSource::SymbolTable) if !samples.timer_only => {
+            profile.set_symbols(accounted_functions(binary, &coverage));
+        }
+        _ => {}
     }
 
     let density = density(&profile, options.thresholds.density_share);
@@ -67,6 +74,21 @@ pub fn finish(
         record_longer: (0.0 < density && density < enough).then(|| enough / density),
     };
     Ok(Generated { profile, summary })
+}
+
+/// A listed function without samples counts as cold, so those that ran unseen are left out.
+fn accounted_functions(binary: &Binary, coverage: &Coverage) -> SymbolList {
+    let symbols = binary.symbols();
+    let unseen = coverage
+        .undescribed
+        .iter()
+        .filter_map(|&address| symbols.function_at(address));
+    let unseen: FxHashSet<&str> = unseen.map(|symbol| symbol.function_name()).collect();
+    let functions = symbols.in_code().iter().filter(|symbol| symbol.size > 0);
+    functions
+        .map(|symbol| symbol.function_name())
+        .filter(|name| !unseen.contains(name))
+        .collect()
 }
 
 fn drop_ambiguous(profile: &mut Profile) {

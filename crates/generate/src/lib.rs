@@ -33,7 +33,7 @@ use reheat_binary::{Binary, Store};
 use reheat_profile::Profile;
 
 pub use error::Error;
-pub use options::{Contexts, Options, PreInliner, Progress, Thresholds};
+pub use options::{Contexts, Options, PreInliner, Progress, SymbolSource, Thresholds};
 pub use recorded::{RecordedBinary, recorded_binaries};
 pub use recording::Recording;
 pub use summary::{Samples, Summary};

@@ -1,4 +1,4 @@
-//! What can be chosen. The defaults are llvm-profgen's, but for `use_stacks`.
+//! What can be chosen.
 
 use reheat_binary::{Binary, DebugFiles};
 use reheat_loader::order::CycleOrder;
@@ -31,8 +31,9 @@ pub struct Options {
     pub sum_lines_for_totals: bool,
     /// Drops cold functions and contexts.
     pub trim_cold: bool,
-    /// Adds the names of all functions, so that a compiler can tell unsampled ones from new ones.
-    pub list_symbols: bool,
+    /// Where to take the names of all functions from, with which a compiler tells the unsampled
+    /// ones from new ones.
+    pub symbol_list: Option<SymbolSource>,
     /// What counts as hot and cold.
     pub thresholds: Thresholds,
     /// What to do with calling contexts.
@@ -53,7 +54,7 @@ impl Default for Options {
             fill_all_with_zero: false,
             sum_lines_for_totals: false,
             trim_cold: false,
-            list_symbols: false,
+            symbol_list: Some(SymbolSource::SymbolTable),
             thresholds: Thresholds::default(),
             contexts: Contexts::default(),
             progress: None,
@@ -62,6 +63,16 @@ impl Default for Options {
 }
 
 impl Options {
+    /// The defaults of llvm-profgen.
+    pub fn llvm() -> Self {
+        Self {
+            use_stacks: Some(true),
+            symbol_list: None,
+            contexts: Contexts::llvm(),
+            ..Self::default()
+        }
+    }
+
     pub(crate) fn probes_in(&self, binary: &Binary) -> bool {
         self.use_probes && binary.probe_sections().is_some()
     }
@@ -69,6 +80,15 @@ impl Options {
     pub(crate) fn symbols_in(&self, binary: &Binary) -> bool {
         self.use_symbols && self.probes_in(binary)
     }
+}
+
+/// Where the names of all functions come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SymbolSource {
+    /// Quick. Not used with timer samples, which are too sparse to show that a function is cold.
+    SymbolTable,
+    /// As in llvm-profgen, by a pass over all debug info.
+    DebugInfo,
 }
 
 /// What counts as hot and cold. Shares are in parts per million of all samples.
@@ -147,16 +167,26 @@ impl Default for Contexts {
             depth: usize::MAX,
             stack_depth: usize::MAX,
             tail_call_depth: usize::MAX,
-            pre_inliner: Some(PreInliner::default()),
+            pre_inliner: None,
             merge_cold: None,
             cold_depth: 1,
-            nest: true,
+            nest: false,
             duplicate_into_base: false,
         }
     }
 }
 
 impl Contexts {
+    /// Pre-inlined and nested, which suits link-time optimisation of the whole program. Without
+    /// it, the samples of a callee are lost if it is nested under a caller from another file.
+    pub fn llvm() -> Self {
+        Self {
+            pre_inliner: Some(PreInliner::default()),
+            nest: true,
+            ..Self::default()
+        }
+    }
+
     pub(crate) fn shortening(&self) -> Shortening {
         Shortening {
             longest_cycle: self.longest_cycle,

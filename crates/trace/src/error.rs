@@ -16,7 +16,7 @@ pub enum Error {
     #[error("recorded on a big-endian machine, which is not supported")]
     BigEndian,
     /// The header still says that there is no data.
-    #[error("the recorder was stopped before it finished this file")]
+    #[error("it has no records: the program ended too soon, or the recorder was killed")]
     Unfinished,
     /// The input ends inside something.
     #[error("cut short at byte {offset}")]

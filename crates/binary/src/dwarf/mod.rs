@@ -41,6 +41,14 @@ const NEEDED: [SectionId; 11] = [
     SectionId::DebugStrOffsets,
 ];
 
+/// The index of a package points into these too, so they must be there although we do not read them.
+const INDEXED: [SectionId; 4] = [
+    SectionId::DebugLoc,
+    SectionId::DebugLocLists,
+    SectionId::DebugMacinfo,
+    SectionId::DebugMacro,
+];
+
 /// One contiguous piece of a function's code.
 #[derive(Clone, Debug)]
 pub struct Subprogram {
@@ -76,14 +84,15 @@ impl<'a> DebugInfo<'a> {
         package: Option<&Elf<'a>>,
         span: Span,
     ) -> Result<Self, Error> {
-        let sections = Sections::read(elf, |id| Some(id.name()))?;
+        let sections = Sections::read(elf, &NEEDED, |id| Some(id.name()))?;
         let damaged = |elf: &Elf, source| Error::Dwarf {
             path: elf.path.clone(),
             source,
         };
         let package = match package {
             Some(elf) => {
-                let sections = Sections::read(elf, SectionId::dwo_name)?;
+                let sections =
+                    Sections::read(elf, &[&NEEDED[..], &INDEXED].concat(), SectionId::dwo_name)?;
                 let loaded = gimli::DwarfPackage::load(
                     |id| sections.get(id),
                     Reader::new(&[], LittleEndian),
@@ -242,8 +251,12 @@ pub fn holding<T>(
 struct Sections<'a>(FxHashMap<SectionId, &'a [u8]>);
 
 impl<'a> Sections<'a> {
-    fn read(elf: &Elf<'a>, name: fn(SectionId) -> Option<&'static str>) -> Result<Self, Error> {
-        let named = NEEDED.par_iter().filter_map(|&id| Some((id, name(id)?)));
+    fn read(
+        elf: &Elf<'a>,
+        ids: &[SectionId],
+        name: fn(SectionId) -> Option<&'static str>,
+    ) -> Result<Self, Error> {
+        let named = ids.par_iter().filter_map(|&id| Some((id, name(id)?)));
         named
             .map(|(id, name)| Ok((id, elf.section(name)?)))
             .collect::<Result<_, _>>()

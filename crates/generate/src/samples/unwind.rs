@@ -94,10 +94,13 @@ impl<'b, 'a> Unwinder<'b, 'a> {
                 to,
                 end,
             };
-            let outcome = self
-                .steps
-                .entry(step)
-                .or_insert_with(|| undo(step, self.code, &mut self.frames));
+            let outcome = match self.steps.get_mut(&step) {
+                Some(known) => known,
+                None => self
+                    .steps
+                    .entry(step)
+                    .or_insert(undo(step, self.code, &mut self.frames)),
+            };
             outcome.count = outcome.count.saturating_add(count);
             (stack, end) = (outcome.stack, from);
         }

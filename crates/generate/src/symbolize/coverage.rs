@@ -1,6 +1,7 @@
 //! Whether the binary says enough about the code that ran.
 
-use reheat_binary::{Binary, Functions, Part, Probes};
+use reheat_binary::{Address, Binary, Functions, Part, Probes};
+use rustc_hash::FxHashSet;
 
 use crate::Error;
 use crate::counts::Tally;
@@ -10,11 +11,14 @@ use crate::counts::Tally;
 const UNDESCRIBED_LIMIT: f64 = 0.9;
 const MINIMAL_LIMIT: f64 = 0.5;
 
+#[derive(Default)]
 pub struct Coverage {
     /// The functions that ran.
     pub functions: usize,
     /// The share of executed bytes that the profile cannot place.
     pub undescribed_share: f64,
+    /// Where runs start that it cannot place.
+    pub undescribed: FxHashSet<Address>,
 }
 
 impl Coverage {
@@ -24,21 +28,25 @@ impl Coverage {
         functions: &Functions,
         probes: Option<&Probes>,
     ) -> Result<Self, Error> {
+        let has_probes =
+            |part: &Part| probes.is_none_or(|probes| !probes.within(part.range.clone()).is_empty());
+        let is_described: Vec<bool> = functions.parts().iter().map(has_probes).collect();
         let mut by_part = vec![0.0; functions.parts().len()];
+        let mut undescribed = FxHashSet::default();
         let mut all = 0.0;
         for run in tally.all().into_iter().flat_map(|counts| &counts.runs) {
             let bytes = run.count as f64 * f64::from(run.to.0 - run.from.0 + 1);
             all += bytes;
-            if let Some(index) = functions.index_at(run.from) {
-                by_part[index] += bytes;
+            match functions
+                .index_at(run.from)
+                .filter(|&index| is_described[index])
+            {
+                Some(index) => by_part[index] += bytes,
+                None => _ = undescribed.insert(run.from),
             }
         }
-        let is_described =
-            |part: &Part| probes.is_none_or(|probes| !probes.within(part.range.clone()).is_empty());
         let parts = functions.parts().iter().zip(by_part);
-        let described: Vec<_> = parts
-            .filter(|&(part, bytes)| bytes > 0.0 && is_described(part))
-            .collect();
+        let described: Vec<_> = parts.filter(|&(_, bytes)| bytes > 0.0).collect();
         let placed: f64 = described.iter().map(|&(_, bytes)| bytes).sum();
         let undescribed_share = if all > 0.0 {
             (1.0 - placed / all).max(0.0)
@@ -78,6 +86,7 @@ impl Coverage {
         Ok(Self {
             functions: sampled.len(),
             undescribed_share,
+            undescribed,
         })
     }
 }

@@ -103,7 +103,7 @@ impl Draft {
             .then(|| Sizes::measure(&functions, probes.as_ref(), &mut names));
         let coverage = Coverage {
             functions: functions.all().len(),
-            undescribed_share: 0.0,
+            ..Coverage::default()
         };
         Ok(Self {
             tree: Tree::from_profile(profile),

@@ -1,6 +1,7 @@
 //! Reading the text of `perf script --show-mmap-events`.
 
 mod event;
+mod print;
 mod samples;
 mod tokens;
 

@@ -16,6 +16,9 @@ use rustc_hash::FxHashMap;
 use super::tokens::{self, decimal, hex, words};
 use crate::{Branch, Sample, Space};
 
+/// More frames or branches than fit into a record of perf.data.
+const ENTRY_LIMIT: usize = 8192;
+
 /// Passes the samples in `text` to `visit`, and returns how many lines made no sense.
 pub fn parse(
     text: &[u8],
@@ -107,9 +110,9 @@ impl<'a, V: FnMut(Sample<'_>)> Parser<'a, V> {
                     .filter_map(|line| hex(line.trim_ascii()));
                 self.stack.extend(frames);
             }
-        } else if let Some(count) = decimal(line) {
+        } else if let Some(count) = decimal::<u32>(line) {
             self.finish_sample();
-            self.count = count;
+            self.count = count.into();
         } else {
             if !self.stack.is_empty() {
                 self.finish_sample();
@@ -134,7 +137,9 @@ impl<'a, V: FnMut(Sample<'_>)> Parser<'a, V> {
                 _ => self.unreadable += 1,
             }
         }
-        if has_body {
+        if self.stack.len().max(self.branches.len()) > ENTRY_LIMIT {
+            self.unreadable += 1;
+        } else if has_body {
             self.emit(
                 Heading::parse(own_heading.unwrap_or_default(), self.stack.is_empty()),
                 true,

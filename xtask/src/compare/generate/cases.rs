@@ -8,25 +8,11 @@ use anyhow::{Context, Result};
 use super::verdict::{self, PROFGEN, Verdict};
 
 /// The commands that make inputs for later lines. The others only check outputs.
-const PREPARATIONS: [&str; 6] = [
-    (
-        "cs-invalid-ret-addr",
-        "without probes or a flag about contexts, reheat ignores stacks",
-    ),
-    "echo",
-    "cp",
-    "llvm-objcopy",
-    "llvm-dwp",
-    "yaml2obj",
-];
+const PREPARATIONS: [&str; 5] = ["echo", "cp", "llvm-objcopy", "llvm-dwp", "yaml2obj"];
 const LLVM_TOOLS: &str = "/usr/lib/llvm-22/bin";
 
 /// Why a line that has these words gives another result.
-const KNOWN: [(&str, &str); 6] = [
-    (
-        "cs-invalid-ret-addr",
-        "without probes or a flag about contexts, reheat ignores stacks",
-    ),
+const KNOWN: [(&str, &str); 5] = [
     (
         "invalid-perfscript",
         "a sample without branches, which only reheat uses",

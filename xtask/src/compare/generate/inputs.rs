@@ -1,13 +1,13 @@
 //! Builds and recordings of the corpus, in the forms that both tools read. All are cached.
 
 use std::fs::File;
-use std::io::{BufWriter, Write};
+use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
 use reheat_corpus::{Key, Language, Program, SQLITE, Workload, output};
-use reheat_trace::{Mapping, Reader, Sample};
+use reheat_trace::Reader;
 
 pub use super::verdict::{PROFGEN, generate};
 
@@ -20,7 +20,7 @@ const PROBE_FLAGS: [&str; 3] = [
 const FLOW_SENSITIVE_FLAGS: [&str; 2] = ["-mllvm", "-enable-fs-discriminator"];
 
 /// Enough copies of SQLite for more than 100 MB of debug info.
-const BALLAST_COPIES: usize = 24;
+const BALLAST_COPIES: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Build {
@@ -108,7 +108,8 @@ pub fn record(
             .args((!stacks).then_some("--no-call-stacks"));
         output(record.arg("--").args(crate::tools::words(&workload)))?;
         if stacks {
-            return write_script(&data, &script);
+            let reader = Reader::perf_data(File::open(data)?, None)?;
+            return Ok(reader.write_script(BufWriter::new(File::create(script)?))?);
         }
         let mut perf = Command::new("perf");
         perf.args(["script", "--show-mmap-events", "-F", "ip,brstack", "-i"])
@@ -116,56 +117,4 @@ pub fn record(
         output(perf.stdout(File::create(script)?)).map(drop)
     })?;
     Ok(in_directory(&directory))
-}
-
-/// Prints a recording as `perf script` does, but with addresses in its stacks. Some versions of
-/// perf print file offsets there, in which llvm-profgen finds no callers.
-fn write_script(data: &Path, script: &Path) -> Result<()> {
-    let mut reader = Reader::perf_data(File::open(data)?, None)?;
-    let mut out = BufWriter::new(File::create(script)?);
-    let mut announced = Vec::new();
-    while let Some(batch) = reader.next_batch()? {
-        let mut written = Ok(());
-        batch.decode(|sample| {
-            if written.is_ok() {
-                written = write_sample(&mut out, sample, &mut announced);
-            }
-        })?;
-        written?;
-    }
-    Ok(out.flush()?)
-}
-
-fn write_sample(
-    out: &mut impl Write,
-    sample: Sample,
-    announced: &mut Vec<Mapping>,
-) -> std::io::Result<()> {
-    for mapping in sample.space.mappings() {
-        if !announced.contains(mapping) {
-            let Mapping {
-                start,
-                end,
-                offset,
-                pid,
-                module,
-            } = mapping;
-            let (length, path) = (end - start, &module.path);
-            writeln!(
-                out,
-                "PERF_RECORD_MMAP2 {pid}/{pid}: [{start:#x}({length:#x}) @ {offset:#x} 00:00 0 0]: r-xp {path}"
-            )?;
-            announced.push(mapping.clone());
-        }
-    }
-    writeln!(out)?;
-    sample
-        .stack
-        .iter()
-        .try_for_each(|frame| writeln!(out, "\t{frame:16x}"))?;
-    sample
-        .branches
-        .iter()
-        .try_for_each(|branch| write!(out, " {:#x}/{:#x}/P/-/-/0/ ", branch.from, branch.to))?;
-    writeln!(out)
 }

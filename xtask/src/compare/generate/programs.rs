@@ -1,12 +1,11 @@
 //! Real programs, recorded and turned into every kind of profile.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
 use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-use reheat_corpus::{LUA, Language, Program};
+use reheat_corpus::{LUA, LUAU, Language, Program};
 use reheat_profile::{Attributes, Profile};
 
 use super::inputs::{self, Build, PROFGEN, generate};
@@ -23,9 +22,14 @@ type Mode = (&'static str, bool, &'static [&'static str]);
 const MODES: [Mode; 6] = [
     ("flat", false, &["--populate-profile-symbol-list"]),
     (
-        "flat, MD5, trimmed",
+        "lines, MD5, trimmed",
         false,
-        &["--use-md5", "--trim-cold-profile", "--update-total-samples"],
+        &[
+            "--use-dwarf-correlation",
+            "--use-md5",
+            "--trim-cold-profile",
+            "--update-total-samples",
+        ],
     ),
     ("addresses by context", true, &["--skip-symbolization"]),
     (
@@ -51,6 +55,7 @@ pub fn compare(names: &[String], reheat: &Path, scratch: &Path) -> Result<Vec<Ve
         let program = Program::named(name)?;
         let builds: &[Build] = match program.language() {
             Language::Rust => &[Build::Lines],
+            _ if program.name == LUAU.name => &[Build::Large],
             _ if program.name == LUA.name => &[Build::Lines, Build::FlowSensitive, Build::Probes],
             _ => &[Build::Lines, Build::Probes],
         };
@@ -78,53 +83,83 @@ fn compare_one(
 ) -> Result<Verdict> {
     let executable = inputs::build(program, build)?;
     let recorded = inputs::record(reheat, program, &executable, SCALE, stacks)?;
-    let run = |tool, input: &str, file: &Path, extension| {
-        let mut words: Vec<&OsStr> = vec![
-            "--binary".as_ref(),
-            executable.as_ref(),
-            input.as_ref(),
-            file.as_ref(),
-        ];
-        words.extend(flags.iter().map(OsStr::new));
-        verdict::run(tool, &words, &stem.with_extension(extension))
+    let mut input = ("--perfdata", recorded.data);
+    let mut script = recorded.script;
+    if stacks && program.language() == Language::Rust {
+        let shortened = stem.with_extension("perf");
+        std::fs::write(
+            &shortened,
+            without_start_up(&std::fs::read_to_string(script)?),
+        )?;
+        script = shortened;
+        input = ("--perfscript", script.clone());
+    }
+    let run = |mut tool: Command, (kind, file): (&str, &Path), flags: &[&str], extension| {
+        tool.arg("--binary").arg(&executable).arg(kind).arg(file);
+        verdict::run(tool, flags, &stem.with_extension(extension))
     };
-    let theirs = run(
-        Command::new(PROFGEN),
-        "--perfscript",
-        &recorded.script,
-        "llvm",
-    )?;
-    let ours = run(generate(reheat), "--perfdata", &recorded.data, "reheat")?;
+    let (input, script) = (
+        (input.0, input.1.as_path()),
+        ("--perfscript", script.as_path()),
+    );
+    let theirs = run(Command::new(PROFGEN), script, flags, "llvm")?;
+    let ours = run(generate(reheat), input, flags, "reheat")?;
     ensure!(
         theirs.is_ok(),
         "llvm-profgen fails on {}: {theirs:?}",
         program.name
     );
-    if let Ok(profile) = Profile::read(theirs.as_deref().unwrap_or_default()) {
-        ensure!(
-            !stacks || has_callers(&profile),
-            "llvm-profgen found no callers in {}",
-            program.name
-        );
-    }
-
-    let mut one_thread = generate(reheat);
-    one_thread.arg("--threads=1");
-    if run(one_thread, "--perfscript", &recorded.script, "script")? != ours {
+    let profiles =
+        [&ours, &theirs].map(|outcome| Profile::read(outcome.as_deref().unwrap_or_default()).ok());
+    ensure!(
+        !stacks || profiles[1].as_ref().is_none_or(has_callers),
+        "llvm-profgen found no callers in {}",
+        program.name
+    );
+    if run(
+        generate(reheat),
+        script,
+        &[flags, &["--threads=1"]].concat(),
+        "script",
+    )? != ours
+    {
         return Ok(Verdict::Different(
             "one thread on the script and many on perf.data disagree".into(),
         ));
     }
+
     let verdict = verdict::judge(&ours, &theirs)?;
-    if let (Verdict::Different(_), Ok(ours), Ok(theirs)) = (&verdict, &ours, &theirs)
-        && let (Ok(ours), Ok(theirs)) = (Profile::read(ours), Profile::read(theirs))
-        && ours.flavour().pre_inlined
-        && !ours.flavour().probes
-        && nearly_equal(&ours, &theirs)
-    {
+    let (Verdict::Different(_), [Some(ours), Some(theirs)], true) = (&verdict, profiles, stacks)
+    else {
+        return Ok(verdict);
+    };
+    if ours.flavour().probes {
+        let flags = [flags, &["--infer-missing-frames=0"]].concat();
+        let theirs = run(Command::new(PROFGEN), script, &flags, "llvm-as-seen")?;
+        let as_seen = verdict::judge(
+            &run(generate(reheat), input, &flags, "reheat-as-seen")?,
+            &theirs,
+        )?;
+        if !matches!(as_seen, Verdict::Different(_)) {
+            return Ok(Verdict::Explained(
+                "only in the frames that are inferred for tail calls",
+            ));
+        }
+    } else if ours.flavour().pre_inlined && nearly_equal(&ours, &theirs) {
         return Ok(Verdict::Explained(PRE_INLINED_LINES));
     }
     Ok(verdict)
+}
+
+/// Drops the four outermost frames of each stack. One is Rust's `main`, which has no debug info,
+/// and llvm-profgen drops all that runs under such a function.
+fn without_start_up(script: &str) -> String {
+    let lines: Vec<&str> = script.split_inclusive('\n').collect();
+    let is_frame = |line: &&str| line.starts_with('\t');
+    let kept = lines.chunk_by(|line, next| is_frame(line) && is_frame(next));
+    kept.flat_map(|lines| &lines[..lines.len().saturating_sub(4).max(1)])
+        .copied()
+        .collect()
 }
 
 /// Whether the totals of the functions differ by less than a thousandth of their sum.

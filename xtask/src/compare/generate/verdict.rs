@@ -45,9 +45,10 @@ pub fn run(mut tool: Command, flags: &[impl AsRef<OsStr>], output: &Path) -> Res
     })
 }
 
+/// `reheat generate`, with llvm-profgen's defaults.
 pub fn generate(reheat: &Path) -> Command {
     let mut command = Command::new(reheat);
-    command.arg("generate");
+    command.args(["generate", "--policy=llvm"]);
     command
 }
 

@@ -1,6 +1,8 @@
 //! `reheat generate`.
 
 mod binaries;
+mod context_flags;
+mod llvm_flags;
 mod report;
 mod tuning;
 
@@ -26,7 +28,7 @@ Examples:
   reheat generate --perfdata a.data --perfdata b.data -o app.prof --format text
   perf record -b -o - ./app | reheat generate --binary app --perfdata - -o app.prof
 
-The flags of llvm-profgen work too. --help lists those that tune the profile.";
+The flags of llvm-profgen work too, and --policy llvm gives its defaults. --help lists them.";
 
 /// Turn recordings of a binary into a profile
 #[derive(clap::Args)]
@@ -98,7 +100,10 @@ impl From<FormatName> for Format {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let options = args.tuning.options()?;
+    let mut options = args.tuning.options()?;
+    if !matches!(args.format, FormatName::Extbinary) {
+        options.symbol_list = None;
+    }
     if let Some(threads) = args.threads {
         rayon::ThreadPoolBuilder::new()
             .num_threads(threads)
