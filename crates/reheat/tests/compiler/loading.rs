@@ -6,6 +6,9 @@ use reheat_corpus::{LUA, Workload, output};
 
 use crate::{Project, quote};
 
+/// LLVM's search for renamed functions counts some contexts twice.
+const NO_RENAMES: &str = "--salvage-unused-profile=false";
+
 /// How to build and generate each flavour, and what else the loader needs to hear.
 const FLAVOURS: [(&str, &str, &str); 6] = [
     ("lines", "--ignore-stack-samples", ""),
@@ -23,12 +26,12 @@ const FLAVOURS: [(&str, &str, &str); 6] = [
     (
         "probes",
         "--csspgo-preinliner=1 --gen-cs-nested-profile=1",
-        "",
+        NO_RENAMES,
     ),
     (
         "probes",
         "--csspgo-preinliner=0 --gen-cs-nested-profile=0",
-        "",
+        NO_RENAMES,
     ),
 ];
 

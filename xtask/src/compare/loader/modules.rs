@@ -21,6 +21,10 @@ pub struct Kind {
     pub options: &'static [&'static str],
 }
 
+/// With probes LLVM also looks for renamed functions. That is no part of loading a fresh profile,
+/// and it reads some contexts of a binary profile a second time, which doubles their counts.
+const NO_RENAMES: &str = "--salvage-unused-profile=false";
+
 pub const KINDS: &[Kind] = &[
     Kind {
         name: "lines, propagation",
@@ -38,13 +42,13 @@ pub const KINDS: &[Kind] = &[
         name: "probes, pre-inlined",
         has_probes: true,
         generate: "--csspgo-preinliner=1 --gen-cs-nested-profile=1",
-        options: &[],
+        options: &[NO_RENAMES],
     },
     Kind {
         name: "probes, contexts",
         has_probes: true,
         generate: "--csspgo-preinliner=0 --gen-cs-nested-profile=0",
-        options: &[],
+        options: &[NO_RENAMES],
     },
 ];
 
