@@ -214,6 +214,15 @@ struct BlockEnd {
 }
 
 impl Body {
+    /// An empty body with room for so many blocks, instructions and edges.
+    pub fn with_capacity(blocks: usize, instructions: usize, successors: usize) -> Self {
+        Self {
+            instructions: Vec::with_capacity(instructions),
+            successors: Vec::with_capacity(successors),
+            blocks: Vec::with_capacity(blocks),
+        }
+    }
+
     /// Appends a block.
     pub fn push(
         &mut self,
@@ -266,9 +275,9 @@ impl<'a> Block<'a> {
 /// How much of a [`Body`] is wanted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Detail {
-    /// The blocks and their calls.
+    /// The calls, block by block. Blocks without any may be left out.
     Calls,
-    /// Also the other instructions and the edges.
+    /// Every block, with its other instructions and its edges.
     Everything,
 }
 
@@ -356,7 +365,7 @@ pub trait Compiler {
     /// Sets the weights of a block of the latest [`Body`]; an empty list removes them.
     fn set_branch_weights(&mut self, block: usize, weights: &[u32]);
     /// Sets how often a function ran, and the GUIDs that ThinLTO should import for it.
-    fn set_entry_count(&mut self, function: FunctionId, count: Option<u64>, imports: &[u64]);
+    fn set_entry_count(&mut self, function: FunctionId, count: u64, imports: &[u64]);
     /// Raises a function's entry count, and its calls' counts in proportion.
     fn add_entries(&mut self, function: FunctionId, count: u64);
     /// Sets [`Function::wants_profile`].

@@ -87,9 +87,8 @@ impl Loader<'_> {
     fn process(&mut self, function: FunctionId) -> Outcome {
         let is_known_cold = self.is_cold_without_samples(function);
         let symbol = &self.symbols[function];
-        if !symbol.function.has_entry_count {
-            let count = is_known_cold.then_some(0);
-            self.compiler.set_entry_count(function, count, &[]);
+        if is_known_cold && !symbol.function.has_entry_count {
+            self.compiler.set_entry_count(function, 0, &[]);
         }
         let Some(outline) = self.samples.outline(symbol.name) else {
             return if is_known_cold {

@@ -71,14 +71,32 @@ static Terminator terminatorOf(const llvm::Instruction &I) {
   return isa<llvm::UnreachableInst>(I) ? Terminator::Unreachable : Terminator::Other;
 }
 
-static void listInstructions(Host &H, llvm::BasicBlock &Basic, bool CallsOnly) {
+static void endBlock(Host &H, Terminator EndsIn, bool HasWeights) {
+  H.Blocks.push_back(
+      {uint32_t(H.Instructions.size()), uint32_t(H.Successors.size()), EndsIn, HasWeights});
+}
+
+static void listCalls(Host &H, llvm::BasicBlock &Basic) {
+  size_t Before = H.Instructions.size();
+  for (llvm::Instruction &I : Basic)
+    if (operationOf(I) == Operation::Call)
+      H.Instructions.push_back({describe(H, llvm::cast<llvm::CallBase>(I)), Operation::Call});
+  if (H.Instructions.size() > Before)
+    endBlock(H, Terminator::Other, false);
+}
+
+static void listEverything(Host &H, llvm::BasicBlock &Basic) {
   for (llvm::Instruction &I : Basic) {
     Operation Does = operationOf(I);
     if (Does == Operation::Call)
       H.Instructions.push_back({describe(H, llvm::cast<llvm::CallBase>(I)), Does});
-    else if (Position At = CallsOnly ? Nowhere : positionOf(H, I); At.Frame != None)
+    else if (Position At = positionOf(H, I); At.Frame != None)
       H.Instructions.push_back({{At, None, None, false}, Does});
   }
+  for (llvm::BasicBlock *Successor : llvm::successors(&Basic))
+    H.Successors.push_back(Successor->getNumber());
+  H.BasicBlocks.push_back(&Basic);
+  endBlock(H, terminatorOf(Basic.back()), llvm::hasProfMD(Basic.back()));
 }
 
 std::vector<Cutoff> cutoffsOf(const llvm::Module &Module) {
@@ -155,16 +173,8 @@ Body bridge_body(Host &H, bool CallsOnly) {
   H.Successors.clear();
   if (!CallsOnly)
     H.Open->renumberBlocks();
-  for (llvm::BasicBlock &Basic : *H.Open) {
-    H.BasicBlocks.push_back(&Basic);
-    listInstructions(H, Basic, CallsOnly);
-    if (!CallsOnly)
-      for (llvm::BasicBlock *Successor : llvm::successors(&Basic))
-        H.Successors.push_back(Successor->getNumber());
-    const llvm::Instruction &Last = Basic.back();
-    H.Blocks.push_back({uint32_t(H.Instructions.size()), uint32_t(H.Successors.size()),
-                        terminatorOf(Last), !CallsOnly && llvm::hasProfMD(Last)});
-  }
+  for (llvm::BasicBlock &Basic : *H.Open)
+    (CallsOnly ? listCalls : listEverything)(H, Basic);
   return {slice(H.Blocks), slice(H.Instructions), slice(H.Successors)};
 }
 

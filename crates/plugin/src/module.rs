@@ -106,9 +106,10 @@ impl Compiler for Module<'_> {
     fn body(&mut self, detail: Detail) -> Body {
         let raw = abi::bridge_body(self.0, detail == Detail::Calls);
         let (instructions, successors) = (raw.instructions.get(), raw.successors.get());
-        let mut body = Body::default();
+        let blocks = raw.blocks.get();
+        let mut body = Body::with_capacity(blocks.len(), instructions.len(), successors.len());
         let mut start = (0, 0);
-        for block in raw.blocks.get() {
+        for block in blocks {
             let end = (
                 block.instructions_end as usize,
                 block.successors_end as usize,
@@ -187,9 +188,7 @@ impl Compiler for Module<'_> {
         abi::bridge_set_branch_weights(self.0, block as u32, weights.into());
     }
 
-    fn set_entry_count(&mut self, function: FunctionId, count: Option<u64>, imports: &[u64]) {
-        // LLVM spells "unknown" with all bits set.
-        let count = count.unwrap_or(u64::MAX);
+    fn set_entry_count(&mut self, function: FunctionId, count: u64, imports: &[u64]) {
         abi::bridge_set_entry_count(self.0, function.0, count, imports.into());
     }
 

@@ -27,7 +27,7 @@ impl OpenFunction<'_, '_> {
         // A function with samples did run, so its count is never zero. All ones means unknown.
         let entry_count = counts.entry().unwrap_or(head.saturating_add(1));
         let entry_count = entry_count.min(u64::MAX - 1);
-        (self.loader.compiler).set_entry_count(self.function, Some(entry_count), &self.imports);
+        (self.loader.compiler).set_entry_count(self.function, entry_count, &self.imports);
 
         let mut weights = Vec::new();
         for (place, block) in (0..).zip(body.blocks()) {

@@ -329,9 +329,9 @@ impl Compiler for Toy {
         self.functions[self.open].blocks[block].weights = weights.to_vec();
     }
 
-    fn set_entry_count(&mut self, function: FunctionId, count: Option<u64>, imports: &[u64]) {
+    fn set_entry_count(&mut self, function: FunctionId, count: u64, imports: &[u64]) {
         let function = &mut self.functions[function.index()];
-        (function.entry_count, function.imports) = (count, imports.to_vec());
+        (function.entry_count, function.imports) = (Some(count), imports.to_vec());
     }
 
     fn add_entries(&mut self, function: FunctionId, count: u64) {

@@ -8,6 +8,9 @@ use anyhow::{Context, ensure};
 use crate::compiler::tuning::Tuning;
 use crate::compiler::{Build, LLVM_VERSION, clang};
 
+/// The first clang that takes `--config` and its file as one word.
+const JOINED_CONFIG_SINCE: u32 = 16;
+
 const EXAMPLES: &str = "\
 Examples:
   clang-22 -O2 $(reheat flags) app.c -o app
@@ -36,16 +39,14 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let version = args.compiler.map_or(Ok(LLVM_VERSION), major_version)?;
     let mut build = Build::new(&args.tuning, args.profile.as_deref(), version)?;
     build.settings.log = args.log.map(std::path::absolute).transpose()?;
-    let flag = format!(
-        "--config={}",
-        clang::config_file(&build, version)?.display()
-    );
-    if flag.contains(char::is_whitespace) {
+    let config = clang::config_file(&build, version)?.display().to_string();
+    if config.contains(char::is_whitespace) {
         eprintln!(
             "note: the flag holds a space, so quote it, or set REHEAT_CACHE to a path without"
         );
     }
-    println!("{flag}");
+    let separator = if version < JOINED_CONFIG_SINCE { ' ' } else { '=' };
+    println!("--config{separator}{config}");
     Ok(ExitCode::SUCCESS)
 }
 

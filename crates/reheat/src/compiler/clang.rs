@@ -76,7 +76,12 @@ impl Config {
                 self.add_for_llvm("-enable-fs-discriminator", uses_lld);
                 self.add_for_llvm("-improved-fs-discriminator", uses_lld);
             }
-            Locations::Probes => self.add(["-fpseudo-probe-for-profiling"]),
+            // With probes clang would hash the source's path into the name of each static
+            // function, and a checkout in another directory would match none of them.
+            Locations::Probes => self.add([
+                "-fpseudo-probe-for-profiling",
+                "-fno-unique-internal-linkage-names",
+            ]),
         }
     }
 

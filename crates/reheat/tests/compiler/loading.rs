@@ -46,6 +46,8 @@ fn decisions(module: &str) -> Vec<String> {
         let weights = line
             .split_once("!prof ")
             .and_then(|(_, rest)| metadata(rest.split([',', ' ']).next()?));
+        // LLVM writes this where we write nothing: both mean that the count is unknown.
+        let weights = weights.filter(|it| !it.contains("count\", i64 -1"));
         let callee = line
             .split_once(" @")
             .and_then(|(_, rest)| Some(rest.split_once('(')?.0));

@@ -56,7 +56,10 @@ impl Kind {
     pub fn profile(&self, reheat: &Path, program: &Program) -> Result<PathBuf> {
         let locations = if self.has_probes { "probes" } else { "lines" };
         let generate = self.generate;
-        let row = format!("kind --train-flags='--locations {locations}' --generate='{generate}'");
+        let row = format!(
+            "kind --record='--overhead 30' --train-flags='--locations {locations}' \
+             --generate='{generate}'"
+        );
         builder(reheat, program).profile(&Row::from_text(&row)?)
     }
 
