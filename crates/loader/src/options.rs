@@ -195,7 +195,7 @@ impl Options {
 
     fn tuned(mut self) -> Self {
         self.order.cycles = CycleOrder::LeastBackward;
-        self.counts.inference = Inference::MinCostFlow;
+        self.counts.inference = Inference::Estimate;
         self.splitting.min_samples = Some(10);
         self.matching = MatchOptions {
             // Rust's legacy symbols are full of dots.

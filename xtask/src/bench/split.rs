@@ -10,6 +10,7 @@ use reheat_measure::Metric;
 use reheat_profile::Profile;
 use rustc_hash::FxHashSet;
 
+use super::programs::build::Builder;
 use super::programs::row::Row;
 use crate::compare::loader::modules::builder;
 use crate::compare::split::code_sizes;
@@ -44,7 +45,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
         "control [95%]",
     ]);
     for program in programs {
-        let builder = builder(&reheat, program);
+        let builder = Builder {
+            keep_profiles: false,
+            ..builder(&reheat, program)
+        };
         let (whole, split) = (builder.build(&whole_row)?, builder.build(&split_row)?);
         let profile = Profile::read(&fs::read(builder.profile(&split_row)?)?)?;
         let sizes = [hot_text(&whole, &profile)?, hot_text(&split, &profile)?];

@@ -45,7 +45,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             "note: the flag holds a space, so quote it, or set REHEAT_CACHE to a path without"
         );
     }
-    let separator = if version < JOINED_CONFIG_SINCE { ' ' } else { '=' };
+    let separator = if version < JOINED_CONFIG_SINCE {
+        ' '
+    } else {
+        '='
+    };
     println!("--config{separator}{config}");
     Ok(ExitCode::SUCCESS)
 }
