@@ -45,8 +45,10 @@ fn stage(prefix: &Path) -> Result<()> {
     let mut install = cargo();
     install.args(["install", "reheat", "--locked", "--no-track", "--git"]);
     install.arg(format!("file://{}", tools::root().display()));
-    install.arg("--root").arg(prefix);
-    tools::run(install.arg("--target-dir").arg(tools::target_directory()?))?;
+    // It shares no build directory with the checkout: cargo would take one's crates for the other's.
+    install.env_remove("CARGO_TARGET_DIR");
+    install.env_remove("REHEAT_PLUGIN_TARGET_DIR");
+    tools::run(install.arg("--root").arg(prefix))?;
 
     let reheat = prefix.join("bin/reheat");
     // This fails if the plugin is missing, which an install only warns of.
