@@ -37,6 +37,7 @@ pub const LLVM: &[Package] = &[
 pub const TEST_TOOLS: &[Package] = &[
     package("llvm-22-tools", "command -v FileCheck-22"),
     package("linux-perf", "perf --version"),
+    package("chromium", "command -v ${REHEAT_CHROMIUM:-chromium}"),
     package("gdb", "command -v gdb"),
     package("make", "command -v make"),
     package("cmake", "command -v cmake"),

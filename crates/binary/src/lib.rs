@@ -21,6 +21,7 @@ use object::Object;
 
 pub use code::{Address, Code, Instruction, Kind};
 pub use discriminator::Discriminator;
+pub use dwarf::{SourceFile, Sources};
 pub use elf::Segment;
 pub use error::Error;
 pub use functions::{Function, FunctionId, Functions, Part, Place, Scope};

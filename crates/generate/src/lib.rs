@@ -36,7 +36,7 @@ pub use error::Error;
 pub use options::{Contexts, Options, PreInliner, Progress, SymbolSource, Thresholds};
 pub use recorded::{RecordedBinary, recorded_binaries};
 pub use recording::Recording;
-pub use summary::{Samples, Summary};
+pub use summary::{Samples, Summary, density};
 pub use unsymbolized::AddressBase;
 
 use symbolize::Draft;

@@ -69,7 +69,7 @@ pub struct Summary {
 }
 
 /// The lowest density among the densest functions that hold `share` parts per million of all counts.
-pub(crate) fn density(profile: &Profile, share: u32) -> f64 {
+pub fn density(profile: &Profile, share: u32) -> f64 {
     let mut functions: Vec<(f64, f64)> = profile
         .functions()
         .filter_map(|function| {

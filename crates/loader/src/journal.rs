@@ -42,6 +42,13 @@ pub enum Event {
         /// The GUIDs of their names in the profile.
         guids: Vec<u64>,
     },
+    /// A function takes the samples of another name. Other events use the new one.
+    Renamed {
+        /// Its name in the profile.
+        from: String,
+        /// Its name now.
+        to: String,
+    },
     /// A function was split.
     Split {
         /// Its symbol.
@@ -209,6 +216,13 @@ impl Journal {
         if let Some(events) = &mut self.events {
             let name = name.to_owned();
             events.push(Event::Function { name, outcome });
+        }
+    }
+
+    pub fn renamed(&mut self, names: &Names, (from, to): (Name, Name)) {
+        if let Some(events) = &mut self.events {
+            let [from, to] = [from, to].map(|name| names.spelling(name).to_string());
+            events.push(Event::Renamed { from, to });
         }
     }
 

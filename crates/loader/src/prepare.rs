@@ -111,6 +111,9 @@ impl<'a> Loader<'a> {
         }
         self.samples = Samples::new(changes.translate(&self.profile), &self.profile);
         self.symbols.mention(|name| changes.is_renamed(name));
+        for rename in changes.renames() {
+            self.journal.renamed(self.profile.names(), rename);
+        }
         for old_name in changes.salvaged() {
             self.journal.applied(old_name);
         }

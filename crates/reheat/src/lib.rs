@@ -13,7 +13,9 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-use commands::{apply, diff, doctor, flags, generate, merge, optimize, order, record, show};
+use commands::{
+    apply, diff, doctor, explain, flags, generate, merge, optimize, order, record, report, show,
+};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -43,6 +45,8 @@ enum Command {
     #[command(visible_alias = "overlap")]
     Diff(diff::Args),
     Order(order::Args),
+    Report(report::Args),
+    Explain(explain::Args),
     Apply(apply::Args),
     Doctor(doctor::Args),
     /// Print a shell's completion script
@@ -64,6 +68,8 @@ pub fn reheat() -> ExitCode {
         Command::Show(args) => show::run(args),
         Command::Diff(args) => diff::run(args),
         Command::Order(args) => order::run(args),
+        Command::Report(args) => report::run(args),
+        Command::Explain(args) => explain::run(args),
         Command::Apply(args) => apply::run(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Completions { shell } => completions(shell),

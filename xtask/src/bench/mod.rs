@@ -6,6 +6,7 @@ mod loader;
 mod profiles;
 pub mod programs;
 mod record;
+mod report;
 mod split;
 
 use std::process::ExitCode;
@@ -27,6 +28,7 @@ enum Subject {
     Loader(loader::Args),
     Flow(flow::Args),
     Split(split::Args),
+    Report(report::Args),
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -39,6 +41,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Subject::Record(args) => record::run(args),
         Subject::Loader(args) => loader::run(args),
         Subject::Flow(args) => flow::run(args),
+        Subject::Report(args) => report::run(args),
         Subject::Split(args) => split::run(args),
     }
 }

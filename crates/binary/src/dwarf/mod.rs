@@ -3,6 +3,7 @@
 mod inlining;
 mod lines;
 mod names;
+mod sources;
 mod split;
 mod subprograms;
 
@@ -18,6 +19,7 @@ use crate::code::Span;
 use crate::elf::Elf;
 use crate::{Address, Error, Store};
 pub use lines::Lines;
+pub use sources::{SourceFile, Sources};
 use split::SplitUnit;
 
 type Reader<'a> = EndianSlice<'a, LittleEndian>;

@@ -8,7 +8,7 @@ use crate::Error;
 use crate::symbols::without_coroutine_suffix;
 
 /// A real chain has three entries: the code, its abstract instance, the declaration.
-const CHAIN_LIMIT: usize = 16;
+pub(super) const CHAIN_LIMIT: usize = 16;
 
 #[derive(Clone, Copy)]
 pub struct Declaration<'a> {
@@ -66,7 +66,7 @@ impl<'a> DebugInfo<'a> {
         })
     }
 
-    fn follow<'u>(
+    pub(super) fn follow<'u>(
         &'u self,
         unit: UnitRef<'u, 'a>,
         reference: AttributeValue<super::Reader<'a>>,

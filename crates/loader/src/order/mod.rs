@@ -62,4 +62,11 @@ impl CallGraph {
         }
         order
     }
+
+    /// The members of each cycle of two or more functions.
+    pub fn cycles(&self) -> Vec<Vec<u32>> {
+        let components = Components::of(self);
+        let cycles = components.callers_first().filter(|it| it.len() > 1);
+        cycles.map(<[u32]>::to_vec).collect()
+    }
 }

@@ -15,15 +15,21 @@ pub fn log_directory(profile: &Path) -> PathBuf {
     profile.with_file_name(format!(".{name}.log"))
 }
 
+/// Makes that directory if it is not there, and keeps it out of git.
+pub fn create_log_directory(profile: &Path) -> Result<PathBuf> {
+    let directory = log_directory(profile);
+    fs::create_dir_all(&directory)?;
+    fs::write(directory.join(".gitignore"), "*\n")?;
+    Ok(directory)
+}
+
 /// Replaces the account with the plugin's `logs`, and a list of the `binaries`.
 pub fn keep_logs(profile: &Path, logs: &[PathBuf], binaries: &[PathBuf]) {
-    let directory = log_directory(profile);
     let replace = || {
-        if directory.exists() {
-            fs::remove_dir_all(&directory)?;
+        let directory = create_log_directory(profile)?;
+        for old in log_files(std::slice::from_ref(&directory))? {
+            fs::remove_file(old)?;
         }
-        fs::create_dir(&directory)?;
-        fs::write(directory.join(".gitignore"), "*\n")?;
         for (index, file) in log_files(logs)?.iter().enumerate() {
             fs::copy(file, directory.join(format!("{index}.jsonl")))?;
         }

@@ -68,19 +68,24 @@ pub fn log_files(directories: &[PathBuf]) -> Result<Vec<PathBuf>> {
 
 /// The events that bear on coverage, from all logs in `directories`.
 pub fn read_logs(directories: &[PathBuf]) -> Result<Vec<Event>> {
+    read_events(directories, |event| {
+        !matches!(event, Event::Call { .. } | Event::Split { .. })
+    })
+}
+
+/// The events that `is_wanted` accepts, from all logs in `directories`.
+pub fn read_events(directories: &[PathBuf], is_wanted: fn(&Event) -> bool) -> Result<Vec<Event>> {
     let mut events = Vec::new();
     for path in log_files(directories)? {
-        read_log(&path, &mut events).with_context(|| format!("cannot read {}", path.display()))?;
+        read_log(&path, is_wanted, &mut events)
+            .with_context(|| format!("cannot read {}", path.display()))?;
     }
     Ok(events)
 }
 
-fn read_log(path: &Path, events: &mut Vec<Event>) -> Result<()> {
+fn read_log(path: &Path, is_wanted: fn(&Event) -> bool, events: &mut Vec<Event>) -> Result<()> {
     for event in Event::parse_log(&fs::read_to_string(path)?) {
-        match event? {
-            Event::Call { .. } | Event::Split { .. } => {}
-            event => events.push(event),
-        }
+        events.extend(Some(event?).filter(is_wanted));
     }
     Ok(())
 }

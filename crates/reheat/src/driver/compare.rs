@@ -182,7 +182,9 @@ impl fmt::Display for Summary {
         for binary in &self.binaries {
             writeln!(f, "  binary   {}", super::shown(binary))?;
         }
-        writeln!(f, "  profile  {}", super::shown(&self.profile))
+        let profile = super::shown(&self.profile);
+        writeln!(f, "  profile  {profile}")?;
+        writeln!(f, "  details  reheat report {profile} -o report.html")
     }
 }
 

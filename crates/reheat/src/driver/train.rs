@@ -45,6 +45,7 @@ pub fn train(
     let (profile, trained) = profile_of(&recordings, binaries)?;
     profile.write(&mut output, &Format::ExtBinary.into())?;
     output.commit()?;
+    commands::report::keep_sources(path, &profile, &trained);
     announce(
         "Wrote",
         format_args!(

@@ -1,6 +1,6 @@
 //! `cargo xtask bench profiles`: `merge`, `show` and `diff` beside llvm-profdata.
 
-mod synthetic;
+pub mod synthetic;
 
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
