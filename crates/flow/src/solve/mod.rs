@@ -42,17 +42,16 @@ pub(crate) fn at_scale(network: &Network, prices: &[Price]) -> Vec<i64> {
     flows
 }
 
-/// The whole, conserved flows nearest to `flows`. One that rounds to zero stays zero if it can.
+/// Whole, conserved flows near `flows`: what rounding leaves over goes the shortest way, and avoids
+/// arcs that round to zero.
 pub(crate) fn round(network: &Network, flows: &[f64]) -> Vec<i64> {
-    const RAISING_ZERO: i64 = 64;
     let largest = Price::largest_knee(flows.len()) as i64;
     let price = |flow: &f64| {
         let knee = (flow.round() as i64).min(largest);
-        let above = if knee == 0 { RAISING_ZERO } else { 1 };
         Price {
             knee,
-            below: -1,
-            above,
+            below: 0,
+            above: i64::from(knee == 0),
         }
     };
     let prices: Vec<Price> = flows.iter().map(price).collect();
