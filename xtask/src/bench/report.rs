@@ -64,10 +64,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+type Step<'a> = &'a dyn Fn(&mut Browser) -> Result<()>;
+
 /// What the page says of its profile, and the median seconds until each step has been drawn.
 fn browse(page: &Path, rounds: usize) -> Result<(String, [f64; 3])> {
     let mut browser = Browser::start(1400, 900)?;
-    let steps: [&dyn Fn(&mut Browser) -> Result<()>; 3] = [
+    let steps: [Step; 3] = [
         &|browser| browser.open(page),
         &|browser| browser.type_text("/e"),
         &|browser| browser.click("#sort-name button", 3, 3),
