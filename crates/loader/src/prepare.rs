@@ -42,7 +42,7 @@ impl<'a> Loader<'a> {
             compiler.set_summary(profile.summary(), header.flavour.partial);
             cutoffs.clone_from(&profile.summary().cutoffs);
         }
-        keep_base_discriminators(&mut profile);
+        keep_base_discriminators(&mut profile, header);
 
         let mut loader = Self {
             symbols: Symbols::new(functions, &mut profile, &header, &options.matching),
@@ -79,7 +79,7 @@ impl<'a> Loader<'a> {
         }
 
         self.profile = Profile::read(bytes)?;
-        keep_base_discriminators(&mut self.profile);
+        keep_base_discriminators(&mut self.profile, self.header);
         let functions = self.symbols.iter().map(|(_, it)| it.function.clone());
         let matching = &self.options.matching;
         self.symbols = Symbols::new(
@@ -129,8 +129,8 @@ impl<'a> Loader<'a> {
     }
 }
 
-fn keep_base_discriminators(profile: &mut Profile) {
-    if profile.flavour().flow_sensitive {
+fn keep_base_discriminators(profile: &mut Profile, header: Header) {
+    if header.flavour.flow_sensitive {
         profile.mask_discriminators(Profile::BASE_DISCRIMINATOR_MASK);
     }
 }
