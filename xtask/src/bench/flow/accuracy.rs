@@ -45,7 +45,8 @@ pub fn table(programs: &[&Program]) -> Result<Table> {
             let mut annotated = Vec::new();
             for method in METHODS {
                 let mut apply = Command::new(&reheat);
-                apply.args(["apply", "-o", "-", "--inference", method, "--profile"]);
+                let inference = format!("--inference={method}");
+                apply.args(["apply", "-o", "-", inference.as_str(), "--profile"]);
                 annotated.push(output(
                     apply.arg(&profile).arg(scratch.path().join("whole.bc")),
                 )?);
