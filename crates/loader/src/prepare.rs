@@ -78,7 +78,7 @@ impl<'a> Loader<'a> {
             return Ok(changes);
         }
 
-        self.profile = Profile::read(bytes)?;
+        self.profile = Profile::read_whole(bytes)?;
         keep_base_discriminators(&mut self.profile, self.header);
         let functions = self.symbols.iter().map(|(_, it)| it.function.clone());
         let matching = &self.options.matching;

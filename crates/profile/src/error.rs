@@ -61,6 +61,8 @@ pub enum Problem {
     NotUtf8,
     #[error("lines are indented with spaces, not tabs")]
     Tab,
+    #[error("lines must end in LF or CRLF, not in CR alone")]
+    CarriageReturn,
     #[error("functions with and without a calling context cannot be mixed")]
     MixedContexts,
     #[error("an index lies outside its table")]

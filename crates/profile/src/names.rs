@@ -202,8 +202,12 @@ impl Names {
 
     /// Adds all of `other`, and returns the id here of each id there.
     pub fn absorb(&mut self, other: &Names) -> Vec<Name> {
-        let found = self.find_all(other).into_iter().zip(other.iter());
-        found
+        let found = self.find_all(other);
+        if let Some(by_text) = self.by_text.get_mut() {
+            by_text.reserve(found.iter().filter(|here| here.is_none()).count());
+        }
+        let pairs = found.into_iter().zip(other.iter());
+        pairs
             .map(|(here, there)| here.unwrap_or_else(|| self.push(other.spelling(there))))
             .collect()
     }
@@ -213,7 +217,12 @@ impl Names {
     pub(crate) fn intern_bytes(&mut self, bytes: &[u8]) -> Result<Name, Problem> {
         match self.find_bytes(bytes) {
             Some(name) => Ok(name),
-            None => Ok(self.push(Spelling::Text(checked(bytes)?))),
+            // Such bytes mean that lines have run together, or that a crash left a hole in the file.
+            None => match memchr::memchr2(b'\r', 0, bytes).map(|at| bytes[at]) {
+                Some(0) => Err(Problem::Expected("a name without NUL bytes")),
+                Some(_) => Err(Problem::CarriageReturn),
+                None => Ok(self.push(Spelling::Text(checked(bytes)?))),
+            },
         }
     }
 

@@ -178,7 +178,7 @@ impl Histogram {
     fn summary(self, cutoffs: &[u32]) -> Summary {
         let small = (0..).zip(self.small).filter(|&(_, lines)| lines > 0);
         let mut bins: Vec<(u64, u64)> = small.chain(self.large).collect();
-        bins.sort_unstable_by_key(|&(count, _)| Reverse(count));
+        bins.par_sort_unstable_by_key(|&(count, _)| Reverse(count));
         let total_count = sum(bins
             .iter()
             .map(|&(count, lines)| count.saturating_mul(lines)));

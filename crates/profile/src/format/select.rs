@@ -51,20 +51,14 @@ impl Profile {
             }
             _ => Ok(Self::read(bytes)?.select(wanted)),
         };
-        let useful = match format {
-            Format::Text => bytes.len() / TEXT_BYTES_PER_THREAD,
-            _ => 1,
-        };
-        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        let threads = if useful > 1 {
-            useful.min(MAX_THREADS).min(cores())
-        } else {
-            1
-        };
-        rayon::ThreadPoolBuilder::new()
-            .num_threads(threads)
-            .build_scoped(|thread| thread.run(), |pool| pool.install(read))
-            .unwrap_or_else(|_| read())
+        on_own_threads(format, bytes.len(), read)
+    }
+
+    /// Reads the whole profile and its summary from inside a compiler: as with
+    /// [`read_for`](Self::read_for), no thread outlives the call.
+    pub fn read_whole(bytes: &[u8]) -> Result<Self, ReadError> {
+        let read = || Self::read(bytes).inspect(|profile| _ = profile.summary());
+        on_own_threads(Format::of(bytes)?, bytes.len(), read)
     }
 
     pub(super) fn select(mut self, wanted: &[&str]) -> Self {
@@ -83,6 +77,32 @@ impl Profile {
         self.summary = summary.into();
         self
     }
+}
+
+/// Runs `read` on a pool that ends with it, where rayon's global one would stay in the process.
+fn on_own_threads<T: Send>(format: Format, bytes: usize, read: impl Fn() -> T + Sync) -> T {
+    let threads = match (format, bytes / TEXT_BYTES_PER_THREAD) {
+        (Format::Text, useful @ 2..) => {
+            let cores = std::thread::available_parallelism().map_or(1, usize::from);
+            useful.min(cores).min(MAX_THREADS)
+        }
+        _ => 1,
+    };
+    std::thread::scope(|scope| {
+        let mut handles = Vec::new();
+        let spawn = |worker: rayon::ThreadBuilder| {
+            handles.push(std::thread::Builder::new().spawn_scoped(scope, || worker.run())?);
+            Ok(())
+        };
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .spawn_handler(spawn)
+            .build();
+        let result = pool.map_or_else(|_| read(), |pool| pool.install(&read));
+        // A scope waits for the work of its threads, but not for them to exit.
+        handles.into_iter().for_each(|handle| _ = handle.join());
+        result
+    })
 }
 
 /// Makes a sorted table of the `used` names and those that `records` use, and renames them to it.

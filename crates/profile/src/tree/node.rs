@@ -128,19 +128,10 @@ impl Node {
     }
 
     /// Removes a call target, and returns its count or zero.
-    pub fn remove_target(&mut self, location: Location, name: Name) -> u64 {
+    fn remove_target(&mut self, location: Location, name: Name) -> u64 {
         let mut here = range_at(&self.targets, location, |target| target.location);
         here.find(|&index| self.targets[index].name == name)
             .map_or(0, |index| self.targets.remove(index).count)
-    }
-
-    /// Removes a line and its call targets.
-    pub fn remove_line(&mut self, location: Location) {
-        if let Ok(index) = position(&self.counts, location) {
-            self.counts.remove(index);
-            let here = range_at(&self.targets, location, |target| target.location);
-            self.targets.drain(here);
-        }
     }
 
     /// Adds to the total.

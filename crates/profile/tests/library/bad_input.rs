@@ -88,6 +88,7 @@ fn a_text_error_points_at_the_fault() {
             "!Checksum: 1",
             "!CFGChecksum",
         ),
+        ("f:1:1\rg:1:1\r", 1, "f:1:1\rg", "CR alone"),
         ("main:1:1\n[f]:1:1\n", 2, "[f]", "cannot be mixed"),
     ];
     for (source, expected_line, fault, words) in cases {
@@ -218,4 +219,13 @@ fn a_section_with_bytes_left_over_is_damaged() {
     bytes[cutoffs] -= 1;
     let error = Profile::read(&bytes).unwrap_err();
     assert!(error.to_string().contains("the end of the section"));
+}
+
+#[test]
+fn a_hole_of_zeros_is_not_taken_for_part_of_a_name() {
+    let source = format!("{}ma{}in:1:1\n", CLEAN.repeat(100), "\0".repeat(512));
+    assert!(matches!(
+        Profile::read(source.as_bytes()),
+        Err(ReadError::Text { line: 601, .. })
+    ));
 }

@@ -115,3 +115,20 @@ fn the_suffix_flag_outlives_the_names() {
         assert_eq!(identify(&twice).unwrap().unique_suffixes, expected);
     }
 }
+
+#[test]
+fn numbers_of_every_length_are_read_exactly() {
+    let counts = (0..20).flat_map(|digits| {
+        [
+            10u64.pow(digits) - 1,
+            10u64.pow(digits),
+            u64::MAX / 10u64.pow(digits),
+        ]
+    });
+    let lines: String = counts
+        .zip(0..)
+        .map(|(count, line)| format!(" {line}: {count}\n"))
+        .collect();
+    let source = format!("größe:1:1\n{lines}");
+    assert_eq!(text(&parse(&source)), source);
+}

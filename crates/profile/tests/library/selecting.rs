@@ -11,7 +11,7 @@ proptest! {
     #[test]
     fn reading_a_part_equals_reading_all_and_dropping_the_rest(profile in profiles(), wanted in subsequence(&NAMES[..], 0..3)) {
         for bytes in encodings().filter_map(|options| profile.to_bytes(&options).ok()) {
-            let (part, mut whole) = (Profile::read_for(&bytes, &wanted)?, Profile::read(&bytes)?);
+            let (part, mut whole) = (Profile::read_for(&bytes, &wanted)?, Profile::read_whole(&bytes)?);
             prop_assert_eq!((part.summary(), part.flavour()), (whole.summary(), whole.flavour()));
             whole.retain(|whole, function| {
                 let mut names = function.context().iter().map(|frame| frame.name).chain([function.name()]);

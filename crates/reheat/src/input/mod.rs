@@ -29,7 +29,8 @@ pub fn read_profile(path: &Path) -> anyhow::Result<Profile> {
 
 /// Finds the format and flavour of the profile at `path`, without reading its functions.
 pub fn identify(path: &Path) -> anyhow::Result<Header> {
-    Input::open(path)?.header()
+    let input = Input::open(path)?;
+    reheat_profile::identify(&input).map_err(|error| input.explain(error))
 }
 
 /// Reads a text file that lists one item on each line, and gives each item with its line number.
@@ -85,11 +86,6 @@ impl Input {
             }
         };
         Profile::read_releasing(self, &release).map_err(|error| self.explain(error))
-    }
-
-    /// Finds the format and flavour of the profile.
-    pub fn header(&self) -> anyhow::Result<Header> {
-        reheat_profile::identify(self).map_err(|error| self.explain(error))
     }
 
     /// Adds the file, the faulty line and the fix to an error from reading these bytes.

@@ -15,8 +15,25 @@ pub enum Metadata {
 }
 
 /// Takes the digits at the start of `text`. Fails without any, or on overflow.
-#[inline]
+#[inline(always)]
 pub fn take_number(text: &mut &[u8]) -> Option<u64> {
+    const BYTES: u64 = u64::from_le_bytes([1; 8]);
+    // The length of a number is unpredictable, so up to seven digits are taken without a branch.
+    if let Some(&word) = text.first_chunk() {
+        let values = u64::from_le_bytes(word) ^ (BYTES * u64::from(b'0'));
+        let above_nine = (values.wrapping_add(BYTES * (0x80 - 10)) | values) & (BYTES * 0x80);
+        if let digits @ 1..8 = above_nine.trailing_zeros() / 8 {
+            *text = &text[digits as usize..];
+            let ones = values << (64 - 8 * digits);
+            let pairs = (ones * 10 + (ones >> 8)) & 0x00ff_00ff_00ff_00ff;
+            let fours = (pairs.wrapping_mul(100) + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+            return Some((fours & 0xffff) * 10_000 + (fours >> 32));
+        }
+    }
+    take_number_by_digit(text)
+}
+
+fn take_number_by_digit(text: &mut &[u8]) -> Option<u64> {
     let mut value = 0u64;
     let mut digits = 0;
     while let Some(digit @ 0..=9) = text.get(digits).map(|byte| byte.wrapping_sub(b'0')) {
@@ -36,7 +53,7 @@ pub fn number(mut text: &[u8]) -> Option<u64> {
 }
 
 /// Takes `LINE` or `LINE.DISCRIMINATOR`.
-#[inline]
+#[inline(always)]
 pub fn take_location(text: &mut &[u8]) -> Result<Location, Problem> {
     let line = take_number(text).ok_or_else(|| bad_number(text, "a line offset"))?;
     if line > u64::from(Location::MAX_LINE) {

@@ -76,7 +76,11 @@ fn locate(bytes: &[u8], (text, problem): Fault) -> ReadError {
     ReadError::Text {
         line: memchr::memchr_iter(b'\n', &bytes[..start]).count() + 1,
         span: start..start + text.len(),
-        problem,
+        problem: if text.contains(&b'\r') {
+            Problem::CarriageReturn
+        } else {
+            problem
+        },
     }
 }
 
@@ -101,12 +105,14 @@ impl Parser {
         let mut rest = piece;
         let mut held = piece;
         while !rest.is_empty() {
-            let (line, after) = match memchr(b'\n', rest) {
-                Some(end) => (&rest[..end], &rest[end + 1..]),
-                None => rest.split_at(rest.len()),
+            rest = match self.plain_line(rest) {
+                Some(after) => after,
+                None => {
+                    let end = memchr(b'\n', rest).map_or(rest.len(), |newline| newline + 1);
+                    self.line(rest[..end].trim_ascii_end())?;
+                    &rest[end..]
+                }
             };
-            self.line(line.trim_ascii_end())?;
-            rest = after;
             if held.len() - rest.len() >= RELEASE_BYTES {
                 release(&held[..held.len() - rest.len()]);
                 held = rest;
@@ -114,6 +120,22 @@ impl Parser {
         }
         self.finish_function();
         Ok(self)
+    }
+
+    /// Takes the commonest kind of line, a count and nothing else, without looking for its end first.
+    #[inline]
+    fn plain_line<'a>(&mut self, text: &'a [u8]) -> Option<&'a [u8]> {
+        let depth = indentation(text);
+        if depth == 0 || depth != self.builder.depth() {
+            return None;
+        }
+        let mut rest = &text[depth..];
+        let location = parse::take_location(&mut rest).ok()?;
+        rest = rest.strip_prefix(b": ")?;
+        let count = parse::take_number(&mut rest)?;
+        rest = rest.strip_prefix(b"\n")?;
+        self.builder.count(location, count);
+        Some(rest)
     }
 
     #[inline]

@@ -40,15 +40,17 @@ fn fits(text: &str) -> bool {
     if text.is_empty() || text.starts_with(['#', '[', '\u{feff}']) || text.trim_ascii() != text {
         return false;
     }
-    if memchr::memchr3(b' ', b':', b'\n', bytes).is_none() {
+    if memchr::memchr3(0, b'\r', b'\n', bytes).is_some() {
+        return false;
+    }
+    if memchr::memchr2(b' ', b':', bytes).is_none() {
         return true;
     }
     let ends_in_count = |word: &str| {
         let stem = word.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
         stem.len() < word.len() && stem.ends_with(':')
     };
-    !text.contains('\n')
-        && !bytes.starts_with(VTABLES)
+    !bytes.starts_with(VTABLES)
         && !super::read::looks_like_count(bytes)
         && !text
             .split(' ')

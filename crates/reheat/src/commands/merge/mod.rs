@@ -24,9 +24,9 @@ const EXAMPLES: &str = "\
 Examples:
   reheat merge monday.prof tuesday.prof -o app.prof
   reheat merge --weighted-input=3,server.prof client.prof -o app.prof
-  reheat merge fleet/ --failure-mode=all -o app.prof     every file under fleet/, skipping damaged ones
-  reheat merge app.prof --text                           print as text
-  reheat merge app.prof --gcc -o app.afdo                for gcc -fauto-profile";
+  reheat merge fleet/ --failure-mode=all -o app.prof    skip damaged files
+  reheat merge app.prof --text                          print as text
+  reheat merge app.prof --gcc -o app.afdo               for gcc -fauto-profile";
 
 /// Add up profiles, or convert one to another format or layout
 ///
