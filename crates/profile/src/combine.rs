@@ -128,7 +128,7 @@ fn callee_order(a: Function, b: Function, names: &Names) -> Ordering {
 }
 
 #[inline]
-fn target_order(a: &Target, b: &Target, names: &Names) -> Ordering {
+pub(crate) fn target_order(a: &Target, b: &Target, names: &Names) -> Ordering {
     let rank = |target: &Target| (target.location.key(), Reverse(target.count));
     let by_rank = rank(a).cmp(&rank(b));
     by_rank.then_with(|| names.compare(a.name, b.name))

@@ -136,6 +136,11 @@ impl<'a> Function<'a> {
         estimate_head(self.counts(), callees, self.total())
     }
 
+    /// Its position among the instances of its record.
+    pub(crate) fn index(self) -> usize {
+        self.index
+    }
+
     #[inline]
     pub(crate) fn instance(self) -> &'a Instance {
         &self.record.instances[self.index]

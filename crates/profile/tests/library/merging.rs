@@ -81,3 +81,15 @@ fn the_greatest_checksum_wins_and_the_clash_is_reported() {
     assert_eq!(text(&merged.profile), text(&version(3, 8)));
     assert_eq!(merged.clashes, ["f"]);
 }
+
+#[test]
+fn targets_are_reordered_when_a_later_input_brings_nothing_new() {
+    let (first, second) = (
+        parse("f:3:1\n 1: 3 a:2 b:1\n 2: 0\n"),
+        parse("f:5:1\n 1: 5 b:5\n"),
+    );
+    assert_eq!(
+        text(&merge([&first, &second])),
+        "f:8:2\n 1: 8 b:6 a:2\n 2: 0\n"
+    );
+}

@@ -17,7 +17,7 @@ use crate::output;
 use inputs::Source;
 
 /// How many bytes of input each thread reads while the batch before is being added.
-const BATCH_BYTES_PER_THREAD: u64 = 256 << 10;
+const BATCH_BYTES_PER_THREAD: u64 = 1 << 20;
 const CLASHES_SHOWN: usize = 10;
 
 const EXAMPLES: &str = "\

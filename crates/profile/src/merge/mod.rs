@@ -1,5 +1,7 @@
 //! Adding up any number of profiles, in memory that follows the result.
 
+mod in_place;
+
 use std::hash::BuildHasher;
 
 use hashbrown::HashTable;
@@ -10,7 +12,11 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use crate::combine::Combiner;
 use crate::profile::rename_all;
 use crate::record::Record;
-use crate::{Flavour, Mismatch, Name, Profile};
+use crate::{Flavour, Mismatch, Name, Names, Profile};
+use in_place::Places;
+
+/// Adding in place walks the sum once for each record, so many at once are sorted in instead.
+const MAX_ADDED_IN_PLACE: usize = 8;
 
 /// Adds up profiles one at a time, on the threads of the current rayon pool.
 ///
@@ -53,17 +59,24 @@ pub struct Merged {
 /// The records with one key. Adding to a record rewrites it, so small records wait until they
 /// are worth that: a large function is then not copied once for every input.
 struct Sum {
+    /// A copy of the name in the record, which lies elsewhere in memory.
+    name: Name,
     record: Record,
     waiting: Vec<Record>,
     waiting_size: usize,
 }
 
 impl Sum {
-    fn settle(&mut self, combiner: &mut Combiner) {
-        let waiting = std::mem::take(&mut self.waiting);
-        let parts = std::iter::once(&self.record).chain(&waiting);
-        self.record = combiner.combine(&self.record.context, parts.map(Record::root));
-        self.waiting_size = 0;
+    fn settle(&mut self, places: &mut Places, combiner: &mut Combiner, names: &Names) {
+        if self.waiting.len() <= MAX_ADDED_IN_PLACE {
+            self.waiting
+                .retain(|part| !places.add(&mut self.record, part, names));
+        }
+        if !self.waiting.is_empty() {
+            let parts = std::iter::once(&self.record).chain(&self.waiting);
+            self.record = combiner.combine(&self.record.context, parts.map(Record::root));
+        }
+        (self.waiting, self.waiting_size) = (Vec::new(), 0);
     }
 }
 
@@ -130,7 +143,8 @@ impl Merger {
         for record in records {
             let hash = FxBuildHasher.hash_one(record.key());
             let same = |&(other, index): &(u64, usize)| {
-                other == hash && self.sums[index].record.key() == record.key()
+                let sum = &self.sums[index];
+                other == hash && (sum.name, &*sum.record.context) == record.key()
             };
             match self.by_key.entry(hash, same, |&(hash, _)| hash) {
                 Entry::Occupied(entry) => {
@@ -145,6 +159,7 @@ impl Merger {
                 Entry::Vacant(entry) => {
                     entry.insert((hash, self.sums.len()));
                     self.sums.push(Sum {
+                        name: record.name(),
                         record,
                         waiting: Vec::new(),
                         waiting_size: 0,
@@ -164,9 +179,9 @@ impl Merger {
         let clashes: Vec<Name> = due
             .into_par_iter()
             .map_init(
-                || Combiner::checking(names),
-                |combiner, sum| {
-                    sum.settle(combiner);
+                || (Places::default(), Combiner::checking(names)),
+                |(places, combiner), sum| {
+                    sum.settle(places, combiner, names);
                     combiner.take_clashes()
                 },
             )
