@@ -20,8 +20,8 @@ impl Status {
         self.word(name)?.parse().ok()
     }
 
-    /// A set of signals, in which signal `n` is bit `n - 1`.
-    pub fn signals(&self, name: &str) -> u64 {
+    /// A set of capabilities, or of signals, in which signal `n` is bit `n - 1`.
+    pub fn bits(&self, name: &str) -> u64 {
         let set = self.word(name).map(|hex| u64::from_str_radix(hex, 16));
         set.and_then(Result::ok).unwrap_or(0)
     }

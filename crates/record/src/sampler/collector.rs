@@ -20,6 +20,9 @@ use crate::{End, Statistics};
 /// The length of a burst: some 11,000 instructions. For the same overhead, fewer and longer bursts
 /// give truer counts, and about this many still fit in one sample.
 const BUDGET: u64 = 24_000;
+/// Threads come and go. Past this many, their names are forgotten and written again.
+const MAX_NAMES: usize = 4096;
+/// See [`Process::probation`].
 const PROBATION: u32 = 1000;
 /// A process remembers at most this many unfinished bursts.
 const MAX_UNFINISHED: usize = 256;
@@ -201,6 +204,9 @@ impl<'a> Collector<'a> {
             .is_none_or(|known| known != name)
         {
             self.writer.name(thread, name)?;
+            if process.names.len() == MAX_NAMES {
+                process.names.clear();
+            }
             process.names.insert(thread.tid, name.to_vec());
         }
         self.statistics.bursts += 1;

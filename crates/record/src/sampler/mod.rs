@@ -44,6 +44,9 @@ pub fn record(target: Target, output: Output, options: &Options) -> Result<Recor
     let is_attached = matches!(target, Target::Attach(_));
     crate::x86::Code::warm_up();
     let mut supervisor = Supervisor::start(target, options.duration)?;
+    if is_attached {
+        permission::check(supervisor.pid())?;
+    }
 
     // We keep three files open for each thread. The command has the old limit.
     let limit = getrlimit(Resource::RLIMIT_NOFILE);
@@ -180,8 +183,7 @@ impl<'a> Sampler<'a> {
                 if self.collector.statistics.stops == 0
                     && Status::of(thread.tid).word("VmSize").is_some()
                 {
-                    let (pid, refusal) = (thread.pid, permission::diagnose(thread.tid));
-                    self.refused = Some(Error::Forbidden { pid, refusal });
+                    self.refused = Some(permission::forbidden(thread));
                 }
                 return;
             }

@@ -1,14 +1,32 @@
 //! Finding out why ptrace is refused.
 
 use std::fs;
+use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 
-use crate::Refusal;
-use crate::procfs::Status;
+use reheat_trace::write::Thread;
 
-pub fn diagnose(tid: u32) -> Refusal {
+use crate::procfs::Status;
+use crate::{Error, Refusal};
+
+/// Asks, without touching the process, whether it is ours to trace. A sandbox may still refuse.
+pub fn check(pid: u32) -> Result<(), Error> {
+    match fs::File::open(format!("/proc/{pid}/mem")) {
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+            Err(forbidden(Thread { pid, tid: pid }))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn forbidden(Thread { pid, tid }: Thread) -> Error {
+    let refusal = diagnose(tid);
+    Error::Forbidden { pid, refusal }
+}
+
+fn diagnose(tid: u32) -> Refusal {
     const CAP_SYS_PTRACE: u64 = 1 << 19;
-    let is_privileged = Status::of(std::process::id()).signals("CapEff") & CAP_SYS_PTRACE != 0;
+    let is_privileged = Status::of(std::process::id()).bits("CapEff") & CAP_SYS_PTRACE != 0;
     // The kernel gives the files of an undumpable process to root.
     let owner = fs::metadata(format!("/proc/{tid}/mem")).map(|file| file.uid());
     let scope = fs::read_to_string("/proc/sys/kernel/yama/ptrace_scope").unwrap_or_default();

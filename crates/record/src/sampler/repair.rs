@@ -198,7 +198,7 @@ impl Transfer {
 }
 
 fn is_caught(tracee: Tracee, signal: i32) -> bool {
-    Status::of(tracee.0).signals("SigCgt") >> (signal - 1) & 1 != 0
+    Status::of(tracee.0).bits("SigCgt") >> (signal - 1) & 1 != 0
 }
 
 /// Asks a socket for the name of its protocol.

@@ -26,7 +26,7 @@ pub struct Signals {
 impl Signals {
     pub fn block() -> io::Result<Self> {
         // What `nohup` or a shell has made us ignore is none of our business.
-        let ignored = Status::of(std::process::id()).signals("SigIgn");
+        let ignored = Status::of(std::process::id()).bits("SigIgn");
         let taken: SigSet = (TAKEN
             .into_iter()
             .filter(|&signal| ignored & bit(signal) == 0))
@@ -85,7 +85,7 @@ impl Witness {
     }
 
     pub fn saw(&mut self, signal: Signal) -> bool {
-        let pending = |process: &Child| Status::of(process.id()).signals("ShdPnd");
+        let pending = |process: &Child| Status::of(process.id()).bits("ShdPnd");
         let seen = self.seen | self.process.as_ref().map_or(0, pending);
         if seen != self.seen {
             *self = Self::new();

@@ -5,6 +5,8 @@
 mod compress;
 mod header;
 mod records;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::io::{self, Seek, SeekFrom, Write};
