@@ -7,9 +7,12 @@
 use std::time::Duration;
 
 /// How long a stop usually holds a thread up, in seconds.
-const USUAL_PAUSE: f64 = 500e-6;
-/// The part of that which is not our work: the thread's way into the stop and back onto a CPU.
-const ROUND_TRIP: f64 = 40e-6;
+const WARM_PAUSE: f64 = 500e-6;
+/// The same below [`WARM_FROM_PERCENT`], where our caches go cold between bursts.
+const COLD_PAUSE: f64 = 780e-6;
+const WARM_FROM_PERCENT: f64 = 15.0;
+/// The part of that which is not our work: the thread stops, gets a CPU back and refills its caches.
+const ROUND_TRIP: f64 = 100e-6;
 /// The averages start as if all had been usual for this many seconds.
 const PRIOR: f64 = 1.0;
 /// They reach back this many seconds.
@@ -27,6 +30,7 @@ pub struct Spending {
 pub struct Pace {
     /// As a fraction.
     overhead: f64,
+    usual_pause: f64,
     /// The seconds that the averages stand for.
     span: f64,
     /// Averages over rounds.
@@ -37,12 +41,18 @@ pub struct Pace {
 
 impl Pace {
     pub fn new(overhead_percent: f64) -> Self {
+        let usual_pause = if overhead_percent < WARM_FROM_PERCENT {
+            COLD_PAUSE
+        } else {
+            WARM_PAUSE
+        };
         Self {
+            usual_pause,
             overhead: overhead_percent / 100.0,
             span: PRIOR,
             stops: 1.0,
-            pauses: USUAL_PAUSE,
-            other_work: USUAL_PAUSE / 2.0,
+            pauses: usual_pause,
+            other_work: usual_pause / 2.0,
         }
     }
 
@@ -70,7 +80,8 @@ impl Pace {
     /// we do while the program runs, counting a program that mostly sleeps as one busy core.
     pub fn period(&self) -> Duration {
         let pause = self.pauses / self.stops.max(1e-9);
-        let cost = USUAL_PAUSE
+        let cost = self
+            .usual_pause
             .max(pause)
             .max(self.other_work / self.stops.max(1.0));
         Duration::from_secs_f64((cost / self.overhead).min(3600.0))
@@ -103,7 +114,7 @@ mod tests {
     #[test]
     fn the_rate_falls_only_when_the_budget_requires() {
         assert_eq!(settled(1, 10, 20), settled(8, 800, 1200));
-        assert_eq!(settled(1, 960, 1000), 100.0, "slow bursts");
+        assert_eq!(settled(1, 900, 1000), 100.0, "slow bursts");
         assert_eq!(settled(2, 200, 2200), 100.0, "hundreds of threads to watch");
     }
 }

@@ -146,9 +146,9 @@ fn code_after_a_system_call_counts_as_much_as_code_before_one() {
     let branches = scene.perf(&["script", "-F", "brstacksym"]);
     let [after, before] =
         ["/after_call+", "/before_call+"].map(|name| branches.matches(name).count());
-    // Bursts that simply ended at the call would give a third.
+    // Bursts that simply ended at the call would give about 0.6.
     assert!(
-        after * 10 > before * 6 && before > 1000,
+        after * 10 > before * 8 && before > 1000,
         "{after} to {before}"
     );
 }

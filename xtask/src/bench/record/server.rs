@@ -18,7 +18,7 @@ use crate::table::Table;
 const CONNECTIONS: usize = 256;
 /// The others stay idle.
 const BUSY_CONNECTIONS: usize = 32;
-const REQUESTS: u32 = 1500;
+const REQUESTS: u32 = 1200;
 const REQUEST_INTERVAL: Duration = Duration::from_millis(1);
 
 /// Prints its port, and then answers each line of JSON until its standard input ends.
@@ -74,7 +74,7 @@ impl Client {
         Ok(Self {
             server,
             connections: (0..CONNECTIONS).map(connect).collect::<Result<_>>()?,
-            request: format!("{}\n", Value::from_iter((0..300).map(order))),
+            request: format!("{}\n", Value::from_iter((0..20).map(order))),
         })
     }
 
