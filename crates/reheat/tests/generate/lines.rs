@@ -1,6 +1,6 @@
 //! Profiles without contexts.
 
-use crate::fixture::{BY_LINES, BY_PROBES, CLANG, Folder, LINES, PROBES, calls, parse};
+use crate::fixture::{BY_LINES, BY_PROBES, CLANG, Folder, LINES, calls, parse};
 
 const FLAT: &str = "--perfscript app.script --ignore-stack-samples";
 
@@ -90,26 +90,26 @@ fn samples_land_right_in_every_layout() {
     );
 }
 
+/// Only by lines: LLVM 22 cannot assemble probes in a cold part.
 #[test]
 fn a_cold_part_counts_for_its_function() {
-    for (recorded, flags) in [(&BY_LINES, LINES), (&BY_PROBES, PROBES)] {
-        let folder = recorded.copy();
-        folder.write("app.prof", folder.ours(&format!("--binary app {FLAT}")));
-        let split = "-fprofile-sample-use=app.prof -fsplit-machine-functions -Wl,-z,keep-text-section-prefix";
-        folder.sh(&format!("{CLANG} {flags} {split} main.c other.c -o app"));
-        assert!(
-            folder
-                .sh("llvm-objdump-22 -t -j .text.split app")
-                .contains("step.cold")
-        );
+    let folder = BY_LINES.copy();
+    folder.write("app.prof", folder.ours(&format!("--binary app {FLAT}")));
+    let split =
+        "-fprofile-sample-use=app.prof -fsplit-machine-functions -Wl,-z,keep-text-section-prefix";
+    folder.sh(&format!("{CLANG} {LINES} {split} main.c other.c -o app"));
+    assert!(
+        folder
+            .sh("llvm-objdump-22 -t -j .text.split app")
+            .contains("step.cold")
+    );
 
-        folder.record("./app rare");
-        let text = folder.assert_same_as_llvm(&format!("--binary app {FLAT}"));
-        assert!(!text.contains(".cold"));
-        let profile = parse(&text);
-        let step = profile.find("step").unwrap();
-        assert!(calls(&profile, step, "leaf") > step.head(), "{text}");
-    }
+    folder.record("./app rare");
+    let text = folder.assert_same_as_llvm(&format!("--binary app {FLAT}"));
+    assert!(!text.contains(".cold"));
+    let profile = parse(&text);
+    let step = profile.find("step").unwrap();
+    assert!(calls(&profile, step, "leaf") > step.head(), "{text}");
 }
 
 #[test]
