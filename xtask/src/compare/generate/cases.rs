@@ -12,7 +12,11 @@ const PREPARATIONS: [&str; 5] = ["echo", "cp", "llvm-objcopy", "llvm-dwp", "yaml
 const LLVM_TOOLS: &str = "/usr/lib/llvm-22/bin";
 
 /// Why a line that has these words gives another result.
-const KNOWN: [(&str, &str); 5] = [
+const KNOWN: [(&str, &str); 6] = [
+    (
+        "profile-density-cs",
+        "llvm-profgen loses head samples of a recursive call",
+    ),
     (
         "invalid-perfscript",
         "a sample without branches, which only reheat uses",
