@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
-use reheat_corpus::{Key, LUA, LUAU, Program, SQLITE, output};
+use reheat_corpus::{Key, LUA, SQLITE, output};
 use reheat_loader::{Policy, Settings};
 use reheat_measure::{Metric, Run};
 use reheat_profile::{Format, Profile};
 
-use crate::compare::loader::modules::{KINDS, Kind, Plugin, llvm_loader, split_option};
+use crate::compare::loader::modules::{KINDS, Kind, Plugin, Programs, llvm_loader, split_option};
 use crate::table::Table;
 use crate::tools;
 
@@ -23,9 +23,8 @@ const MODULES: usize = 3;
 /// The time inside the loader's pass, ours and LLVM's
 #[derive(clap::Args)]
 pub struct Args {
-    /// The programs whose largest modules to load [default: lua,sqlite,luau]
-    #[arg(long, value_delimiter = ',', value_parser = Program::named)]
-    programs: Vec<&'static Program>,
+    #[command(flatten)]
+    programs: Programs,
     /// How often to run each loader; 0 only fills the cache
     #[arg(long, default_value_t = 7)]
     rounds: usize,
@@ -33,16 +32,12 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let reheat = tools::reheat()?;
-    let programs = match args.programs.as_slice() {
-        [] => &[&LUA, &SQLITE, &LUAU],
-        chosen => chosen,
-    };
     let mut bench = Bench {
         plugin: Plugin::of(&reheat)?,
         rounds: args.rounds,
         table: Table::new(["input", "LLVM", "control", "--policy llvm", "tuned"]),
     };
-    for program in programs {
+    for program in args.programs.chosen {
         for kind in KINDS {
             let modules = kind.modules(program)?;
             let largest = &modules[..MODULES.min(modules.len())];

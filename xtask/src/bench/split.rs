@@ -5,14 +5,14 @@ use std::path::Path;
 use std::process::{ExitCode, Stdio};
 
 use anyhow::Result;
-use reheat_corpus::{LUA, LUAU, Program, SQLITE, Workload};
+use reheat_corpus::Workload;
 use reheat_measure::Metric;
 use reheat_profile::Profile;
 use rustc_hash::FxHashSet;
 
 use super::programs::build::Builder;
 use super::programs::row::Row;
-use crate::compare::loader::modules::builder;
+use crate::compare::loader::modules::{Programs, builder};
 use crate::compare::split::code_sizes;
 use crate::table::Table;
 use crate::tools;
@@ -20,9 +20,8 @@ use crate::tools;
 /// Hot text size and run time, with and without splitting
 #[derive(clap::Args)]
 pub struct Args {
-    /// The programs to time [default: lua,sqlite,luau]
-    #[arg(long, value_delimiter = ',', value_parser = Program::named)]
-    programs: Vec<&'static Program>,
+    #[command(flatten)]
+    programs: Programs,
     /// How often to run each build; 0 only fills the cache and reports sizes
     #[arg(long, default_value_t = 30)]
     rounds: usize,
@@ -30,10 +29,6 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let reheat = tools::reheat()?;
-    let programs = match args.programs.as_slice() {
-        [] => &[&LUA, &SQLITE, &LUAU],
-        chosen => chosen,
-    };
     let split_row = Row::from_text("reheat")?;
     let whole_row = Row::from_text("whole --flags=--split-machine-functions=false")?;
     let mut table = Table::new([
@@ -44,7 +39,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         "time split [95%]",
         "control [95%]",
     ]);
-    for program in programs {
+    for program in args.programs.chosen {
         let builder = Builder {
             keep_profiles: false,
             ..builder(&reheat, program)

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Result, ensure};
-use reheat_corpus::{Key, LUA, LUAU, Program, SQLITE, Workload, output};
+use reheat_corpus::{Key, Program, Workload, output};
 
-use super::loader::modules::{KINDS, builder};
+use super::loader::modules::{KINDS, Programs, builder};
 use crate::bench::programs::build::Builder;
 use crate::table::Table;
 use crate::tools;
@@ -15,20 +15,15 @@ use crate::tools;
 /// Our splitter against `-fsplit-machine-functions`
 #[derive(clap::Args)]
 pub struct Args {
-    /// The programs to compare on [default: lua,sqlite,luau]
-    #[arg(long, value_delimiter = ',', value_parser = Program::named)]
-    programs: Vec<&'static Program>,
+    #[command(flatten)]
+    programs: Programs,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let reheat = tools::reheat()?;
-    let programs = match args.programs.as_slice() {
-        [] => &[&LUA, &SQLITE, &LUAU],
-        chosen => chosen,
-    };
     let mut table = Table::new(["program", "profile", "cold parts", "symbols that differ"]);
     let mut is_same = true;
-    for program in programs {
+    for program in args.programs.chosen {
         let builder = builder(&reheat, program);
         let counts = builder.instrumented_profile("-fprofile")?;
         for (kind, profile) in [

@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::Result;
-use reheat_corpus::{LUA, LUAU, Program, SQLITE, output};
+use reheat_corpus::{Program, output};
 
 use crate::table::Table;
 use crate::tools;
 use digest::Agreement;
-use modules::{KINDS, Kind};
+use modules::{KINDS, Kind, Programs};
 
 /// The least share of profiled functions on which the two loaders must agree.
 const REQUIRED_AGREEMENT: f64 = 0.99;
@@ -23,9 +23,8 @@ const REQUIRED_AGREEMENT: f64 = 0.99;
 pub struct Args {
     /// LLVM's llvm/test/Transforms/SampleProfile, to compare on instead of real programs
     folder: Option<PathBuf>,
-    /// The programs to compare on [default: lua,sqlite,luau]
-    #[arg(long, value_delimiter = ',', value_parser = Program::named)]
-    programs: Vec<&'static Program>,
+    #[command(flatten)]
+    programs: Programs,
     /// Show how each differing function differs
     #[arg(long)]
     verbose: bool,
@@ -36,13 +35,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if let Some(folder) = &args.folder {
         return cases::run(&reheat, folder, args.verbose);
     }
-    let programs = match args.programs.as_slice() {
-        [] => &[&LUA, &SQLITE, &LUAU],
-        chosen => chosen,
-    };
     let mut table = Table::new(["program", "profile", "profiled functions", "agree"]);
     let mut is_close = true;
-    for program in programs {
+    for program in args.programs.chosen {
         for kind in KINDS {
             let agreement = compare(&reheat, program, kind)?;
             if args.verbose {

@@ -11,6 +11,15 @@ use reheat_loader::Settings;
 use crate::bench::programs::build::Builder;
 use crate::bench::programs::row::Row;
 
+/// The C and C++ programs that a task works on.
+#[derive(clap::Args)]
+pub struct Programs {
+    /// The programs to use
+    #[arg(long = "programs", value_delimiter = ',', value_parser = Program::named)]
+    #[arg(value_name = "PROGRAMS", default_value = "lua,sqlite,luau")]
+    pub chosen: Vec<&'static Program>,
+}
+
 /// One kind of profile, and the options to load it with.
 pub struct Kind {
     pub name: &'static str,
