@@ -59,7 +59,10 @@ impl Scene {
 
     /// `reheat record`, as densely as it goes.
     fn recorder(&self, arguments: &[&str]) -> Command {
-        let mut command = self.command(REHEAT);
+        // Tests that a shell runs in the background inherit an ignored SIGINT, which the recorder
+        // would respect.
+        let mut command = self.command("env");
+        command.args(["--default-signal=INT", REHEAT]);
         command.args(["record", "--overhead=100"]).args(arguments);
         command
     }
