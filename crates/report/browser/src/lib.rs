@@ -95,7 +95,13 @@ impl Browser {
 
     /// The value of a JavaScript expression, after the page has drawn what was due.
     pub fn evaluate(&mut self, expression: &str) -> Result<Value> {
-        let expression = format!("new Promise(requestAnimationFrame).then(() => ({expression}))");
+        // After input, a frame is drawn ahead of queued events such as `hashchange`. A task of the
+        // lowest priority waits for those.
+        let expression = format!(
+            "scheduler.postTask(() => {{}}, {{priority: 'background'}})
+                .then(() => new Promise(requestAnimationFrame))
+                .then(() => ({expression}))"
+        );
         let params = json!({"expression": expression, "returnByValue": true, "awaitPromise": true});
         let mut answer = self.call("Runtime.evaluate", params)?;
         ensure!(
