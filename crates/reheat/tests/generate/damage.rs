@@ -130,8 +130,8 @@ fn sections(folder: &Folder, prefix: &str) -> Vec<Range<usize>> {
 fn perf_data() {
     let folder = BY_PROBES.copy();
     for record in [
-        "reheat record -o app.data -- ./app",
-        "reheat record --no-compress -o app.data -- ./app",
+        "reheat record --overhead 30 -o app.data -- ./app",
+        "reheat record --overhead 30 --no-compress -o app.data -- ./app",
         "perf record -q -N -e cpu-clock:u -e task-clock:u -F 300 -g -o - ./app fork > app.data",
     ] {
         folder.sh(record);
