@@ -141,8 +141,6 @@ pub struct Call {
 pub enum Operation {
     /// Anything not listed here.
     Plain,
-    /// A load or a store.
-    Memory,
     /// A jump with one or two targets.
     Branch,
     /// A choice of value by the block that control came from.

@@ -45,11 +45,6 @@ impl<T> InlineQueue<T> {
         let (.., Reverse(arrival)) = self.ranks.pop()?;
         self.calls[arrival].take()
     }
-
-    /// Whether no call is waiting.
-    pub fn is_empty(&self) -> bool {
-        self.ranks.is_empty()
-    }
 }
 
 /// How large inlining may make a function.

@@ -18,7 +18,7 @@ using Text = Slice<char>;
 constexpr uint32_t None = UINT32_MAX;
 
 enum class Phase : uint8_t { Whole, ThinPreLink, ThinPostLink, FullPreLink, FullPostLink };
-enum class Operation : uint8_t { Plain, Memory, Branch, Phi, Intrinsic, Call };
+enum class Operation : uint8_t { Plain, Branch, Phi, Intrinsic, Call };
 enum class Terminator : uint8_t { Branch, Invoke, Unreachable, Other };
 enum class Verdict : uint8_t { Costs, Always, Never };
 enum class ProfileKind : uint8_t { Absent, Sampled, Instrumented };

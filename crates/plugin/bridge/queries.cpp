@@ -58,8 +58,6 @@ static Operation operationOf(const llvm::Instruction &I) {
     return isa<llvm::IntrinsicInst>(I) ? Operation::Intrinsic : Operation::Call;
   if (isa<llvm::BranchInst>(I))
     return Operation::Branch;
-  if (isa<llvm::LoadInst, llvm::StoreInst>(I))
-    return Operation::Memory;
   return isa<llvm::PHINode>(I) ? Operation::Phi : Operation::Plain;
 }
 

@@ -105,7 +105,6 @@ pub struct Call {
 #[expect(dead_code, reason = "C++ makes the values")]
 pub enum Operation {
     Plain,
-    Memory,
     Branch,
     Phi,
     Intrinsic,

@@ -38,7 +38,6 @@ fn instruction(raw: &abi::Instruction) -> Option<Instruction> {
     let operation = match raw.does {
         abi::Operation::Call => return Some(Instruction::Call(call(raw.site))),
         abi::Operation::Plain => Operation::Plain,
-        abi::Operation::Memory => Operation::Memory,
         abi::Operation::Branch => Operation::Branch,
         abi::Operation::Phi => Operation::Phi,
         abi::Operation::Intrinsic => Operation::Intrinsic,
