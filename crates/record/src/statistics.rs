@@ -46,6 +46,8 @@ pub struct Statistics {
     pub ends: [u64; End::ALL.len()],
     /// How often a thread was stopped. One that turns out to be in the kernel may give no burst.
     pub stops: u64,
+    /// Whether a process was left alone because it has LeakSanitizer, which fails under ptrace.
+    pub saw_leak_sanitizer: bool,
     /// The CPU time of the program, as far as it was seen.
     pub cpu_time: Duration,
     /// The sum of the pauses, each from the request to stop until the thread is let go. On a busy

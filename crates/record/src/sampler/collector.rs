@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use super::image::Images;
 use super::repair::SYSCALL_LENGTH;
 use super::space::Space;
+use super::threads::Stat;
 use super::tracee::Tracee;
 use super::unwind;
 use crate::x86::{self, Burst, Code, Memory, Registers};
@@ -37,6 +38,8 @@ struct Unfinished {
 
 #[derive(Default)]
 struct Process {
+    /// See [`Stat::text`].
+    text: [u64; 2],
     code: Code,
     /// For how many more bursts its code is checked during the stop, since it was seen to change.
     probation: u32,
@@ -66,6 +69,15 @@ impl Process {
     fn space(&self) -> Option<&Space> {
         self.unwritten.as_ref().or(self.written.as_ref())
     }
+
+    fn move_to(&mut self, new: Space) {
+        let is_kept = |old: &Space| old.regions.iter().all(|it| new.regions.contains(it));
+        if !self.space().is_none_or(is_kept) {
+            // Or code that comes back would not count as new, nor make us look again.
+            self.code = Code::default();
+        }
+        self.unwritten = Some(new);
+    }
 }
 
 pub struct Collector<'a> {
@@ -93,12 +105,21 @@ impl<'a> Collector<'a> {
         })
     }
 
-    /// Does what can be done before a thread is stopped.
-    pub fn prepare(&mut self, thread: Thread) {
+    /// Does what can be done before a thread is stopped, and returns whether it may be.
+    pub fn prepare(&mut self, thread: Thread, stat: &Stat) -> bool {
         let process = self.processes.entry(thread.pid).or_default();
-        if process.space().is_none() {
-            process.unwritten = Space::read(Tracee(thread.tid), &mut self.images).ok();
+        if process.text != stat.text || process.space().is_none() {
+            let Ok(space) = Space::read(Tracee(thread.tid), &mut self.images) else {
+                // We may not read it, and the attempt to stop it will say why.
+                return true;
+            };
+            process.text = stat.text;
+            process.move_to(space);
         }
+        // LeakSanitizer traces the threads of its own process, and fails if we hold one just then.
+        let is_sanitised = process.space().is_some_and(Space::has_leak_sanitizer);
+        self.statistics.saw_leak_sanitizer |= is_sanitised;
+        !is_sanitised
     }
 
     pub fn forget(&mut self, pid: u32) {
@@ -133,17 +154,7 @@ impl<'a> Collector<'a> {
             .space()
             .is_some_and(|space| space.accounts_for(tracee, &burst.new_code))
         {
-            let new = Space::read(tracee, &mut self.images).ok()?;
-            let is_kept = |old: &Space| {
-                old.regions
-                    .iter()
-                    .all(|region| new.regions.contains(region))
-            };
-            if !process.space().is_none_or(is_kept) {
-                // Or code that comes back would not count as new, nor make us look again.
-                process.code = Code::default();
-            }
-            process.unwritten = Some(new);
+            process.move_to(Space::read(tracee, &mut self.images).ok()?);
         }
         let space = process.space()?;
         self.callers.clear();

@@ -1,6 +1,6 @@
 //! The ELF files that a process has mapped: their build ids and their unwind tables.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::fs::File;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -13,7 +13,7 @@ use gimli::{
 use memmap2::Mmap;
 use object::LittleEndian as Little;
 use object::elf::{self, FileHeader64, ProgramHeader64};
-use object::read::elf::{FileHeader, ProgramHeader};
+use object::read::elf::{FileHeader, ProgramHeader, Sym};
 use rustc_hash::FxHashMap;
 
 /// Enough of a file to hold its headers and build id, and so to tell it from any other.
@@ -39,6 +39,7 @@ pub enum Rule {
 pub struct Image {
     bytes: Mmap,
     pub build_id: Option<Vec<u8>>,
+    has_leak_sanitizer: OnceCell<bool>,
     rules: RefCell<FxHashMap<u64, Option<Rule>>>,
 }
 
@@ -53,6 +54,7 @@ impl Image {
         let mut image = Self {
             bytes,
             build_id: None,
+            has_leak_sanitizer: OnceCell::new(),
             rules: RefCell::default(),
         };
         image.build_id = image.segments()?.iter().find_map(|segment| {
@@ -67,6 +69,25 @@ impl Image {
 
     pub fn head(&self) -> &[u8] {
         &self.bytes[..self.bytes.len().min(HEAD)]
+    }
+
+    /// Whether it holds or needs the runtime of LeakSanitizer, which AddressSanitizer's includes.
+    pub fn has_leak_sanitizer(&self) -> bool {
+        let search = || {
+            let bytes = &*self.bytes;
+            let sections = FileHeader64::<Little>::parse(bytes)?.sections(Little, bytes)?;
+            let symbols = sections.symbols(Little, bytes, elf::SHT_DYNSYM)?;
+            let is_telling = |symbol| match symbols.symbol_name(Little, symbol) {
+                Ok(b"__asan_init" | b"__lsan_init") => !symbol.is_weak(),
+                // GCC's static runtime exports nothing, but looks for the program's hooks.
+                Ok(b"__lsan_default_suppressions" | b"__lsan_is_turned_off") => {
+                    symbol.is_undefined(Little)
+                }
+                _ => false,
+            };
+            object::Result::Ok(symbols.iter().any(is_telling))
+        };
+        *(self.has_leak_sanitizer).get_or_init(|| search().unwrap_or(false))
     }
 
     fn segments(&self) -> Option<&[ProgramHeader64<Little>]> {

@@ -171,10 +171,9 @@ impl<'a> Sampler<'a> {
 
     fn stop(&mut self, thread: Thread, stat: Stat) {
         let is_held = |sampler: &Self| sampler.held.iter().any(|(hold, _)| hold.thread == thread);
-        if is_held(self) {
+        if is_held(self) || !self.collector.prepare(thread, &stat) {
             return;
         }
-        self.collector.prepare(thread);
         match Hold::new(thread) {
             Ok(hold) => self.held.push((hold, stat.name)),
             Err(Errno::ESRCH) => return,

@@ -138,6 +138,11 @@ impl Space {
             .all(|region| region.file.is_some() || is_kernels(region))
     }
 
+    pub fn has_leak_sanitizer(&self) -> bool {
+        let mut files = self.regions.iter().filter_map(|it| it.file.as_ref());
+        files.any(|file| file.image.has_leak_sanitizer())
+    }
+
     fn index_of(&self, address: u64) -> Option<usize> {
         let index = self
             .regions

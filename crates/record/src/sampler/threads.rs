@@ -35,7 +35,8 @@ pub struct Stat {
     pub name: Vec<u8>,
     pub is_runnable: bool,
     threads: usize,
-    exit_signal: i32,
+    /// Where the main executable's code starts and ends, which changes with `execve`.
+    pub text: [u64; 2],
     pub cpu: usize,
 }
 
@@ -53,8 +54,8 @@ impl Stat {
             name: line[open + 1..close].to_vec(),
             is_runnable: fields.next()? == "R",
             threads: fields.nth(16)?.parse().ok()?,
-            exit_signal: fields.nth(17)?.parse().ok()?,
-            cpu: fields.next()?.parse().ok()?,
+            text: [fields.nth(5)?.parse().ok()?, fields.next()?.parse().ok()?],
+            cpu: fields.nth(11)?.parse().ok()?,
         })
     }
 }
@@ -104,16 +105,6 @@ impl Watched {
         let ids = self.children.as_ref().and_then(numbers).unwrap_or_default();
         ids.into_iter().map(|id| id as u32)
     }
-
-    /// Whether it has a child that is to trace it, as LeakSanitizer's does at exit. That fails if
-    /// we are attached. Unlike a forked child, it is made to end without a signal.
-    fn has_own_tracer(&self, known: &Threads) -> bool {
-        self.children().any(|child| {
-            let stat = || Stat::read(&File::open(format!("/proc/{child}/stat")).ok()?);
-            !known.processes.contains_key(&child)
-                && stat().is_some_and(|stat| stat.exit_signal == 0)
-        })
-    }
 }
 
 #[derive(Default)]
@@ -122,8 +113,6 @@ pub struct Threads {
     idle: VecDeque<Watched>,
     /// The threads of each process.
     processes: FxHashMap<u32, FxHashSet<u32>>,
-    /// The threads whose process must be left alone for now.
-    tracing_themselves: Vec<Thread>,
     /// The processes that have ended since this was last emptied.
     pub ended: Vec<u32>,
     pub cpu_time: Duration,
@@ -159,22 +148,14 @@ impl Threads {
     }
 
     fn add_children(&mut self, parent: &Watched, are_newborn: bool) {
-        self.tracing_themselves
-            .retain(|thread| *thread != parent.thread);
-        let is_new =
-            |child: &u32| !self.processes.contains_key(child) && *child != std::process::id();
-        let children: Vec<_> = parent.children().filter(is_new).collect();
-        if !children.is_empty() && parent.has_own_tracer(self) {
-            self.tracing_themselves.push(parent.thread);
-            return;
-        }
-        for child in children {
-            self.add_threads(child, are_newborn);
+        for child in parent.children() {
+            if !self.processes.contains_key(&child) && child != std::process::id() {
+                self.add_threads(child, are_newborn);
+            }
         }
     }
 
     fn remove(&mut self, thread: Thread) {
-        self.tracing_themselves.retain(|other| *other != thread);
         let tids = self.processes.entry(thread.pid).or_default();
         tids.remove(&thread.tid);
         if tids.is_empty() {
@@ -217,11 +198,7 @@ impl Threads {
                 self.catch_up(&mut watched, period);
             }
             self.add_children(&watched, true);
-            let is_off_limits = self
-                .tracing_themselves
-                .iter()
-                .any(|other| other.pid == thread.pid);
-            is_due = !is_off_limits && watched.credit > -leeway(period);
+            is_due = watched.credit > -leeway(period);
             watched.credit -= f64::from(is_due) * period.as_secs_f64();
         }
         self.active.push_back(watched);

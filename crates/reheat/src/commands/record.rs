@@ -19,6 +19,10 @@ Examples:
   reheat record -o app.data --overhead 30 -- ./app    record a short run densely
   reheat record -o app.data --pid 1234 --duration 60  record a minute of a running server";
 
+pub const SANITISED: &str = "\
+a process was not recorded: it has LeakSanitizer, which fails if it is traced
+help: record a build without -fsanitize=address or leak, or use `reheat record --with-perf`";
+
 /// Record the branches that a program takes, in a perf.data file
 ///
 /// Threads and child processes are included. A command keeps its terminal, its signals and its
@@ -98,10 +102,15 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     } else if !args.quiet {
         eprintln!("reheat: {}", summary(&recording, &args.output));
     }
-    if recording.method == Method::LookAhead && recording.statistics.bursts == 0 {
-        let message = "the recording has no samples: the program used too little CPU time\n\
-                       help: give it more work, record for longer, or raise --overhead";
-        anyhow::ensure!(recording.status.is_some(), message);
+    let is_empty = recording.method == Method::LookAhead && recording.statistics.bursts == 0;
+    if recording.statistics.saw_leak_sanitizer || is_empty {
+        let message = if recording.statistics.saw_leak_sanitizer {
+            SANITISED
+        } else {
+            "the recording has no samples: the program used too little CPU time\n\
+             help: give it more work, record for longer, or raise --overhead"
+        };
+        anyhow::ensure!(recording.status.is_some() || !is_empty, message);
         eprintln!("warning: {message}");
     }
     Ok(recording.status.map_or(ExitCode::SUCCESS, end_like))

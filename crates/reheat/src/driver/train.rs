@@ -78,6 +78,9 @@ fn record(command: Command, call_stacks: bool, file: &Path) -> Result<bool> {
         !recording.interrupted,
         "interrupted\nhelp: for a server, give --run a script that stops it"
     );
+    if recording.statistics.saw_leak_sanitizer {
+        eprintln!("warning: {}", commands::record::SANITISED);
+    }
     match recording.status {
         Some(status) if !status.success() => {
             bail!("the workload failed ({status}), so its profile would mislead")

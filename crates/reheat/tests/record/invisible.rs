@@ -6,7 +6,7 @@ use std::time::Duration;
 use nix::sys::signal::{Signal, kill, killpg};
 use reheat_corpus::output;
 
-use super::{Patient, REHEAT, Scene, assert_fails_with, wait_until};
+use super::{PROGRAMS, Patient, REHEAT, Scene, assert_fails_with, wait_until};
 
 const UNDISTURBED: &str = "int 0, term 0, usr1 0, terminal 0";
 
@@ -42,11 +42,23 @@ fn memory_is_not_written_and_data_stays_out_of_the_file() {
 #[test]
 fn leak_sanitizer_works() {
     let scene = Scene::new();
-    scene.compile("leak", &["-fsanitize=leak"]);
-    let output = scene.recorder(&["./a.out"]).output().unwrap();
-    assert_fails_with(&output, &["LeakSanitizer: detected memory leaks"]);
-    assert_eq!(output.status.code(), Some(23));
-    assert!(scene.samples() > 10);
+    let source = format!("{PROGRAMS}/leak.c");
+    for compiler in [
+        "clang-22 -fsanitize=leak",
+        "clang-22 -fsanitize=address",
+        "gcc -fsanitize=address",
+        "gcc -fsanitize=leak -static-liblsan",
+    ] {
+        let script = format!("{compiler} -O2 -s \"$0\"");
+        output(scene.command("sh").args(["-c", &script, &source])).unwrap();
+        // The shell is recorded until it becomes the program.
+        let script = "for i in $(seq 20000); do :; done; exec ./a.out";
+        let output = scene.recorder(&["sh", "-c", script]).output().unwrap();
+        assert_fails_with(
+            &output,
+            &["LeakSanitizer: detected memory leaks", "was not recorded"],
+        );
+    }
 }
 
 #[test]

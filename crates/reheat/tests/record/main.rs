@@ -16,6 +16,7 @@ use reheat_corpus::output;
 use tempfile::TempDir;
 
 const REHEAT: &str = env!("CARGO_BIN_EXE_reheat");
+const PROGRAMS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/record/programs");
 
 /// A directory to work in. Recordings go to its `perf.data`.
 struct Scene(TempDir);
@@ -45,10 +46,7 @@ impl Scene {
     }
 
     fn compile(&self, name: &str, flags: &[&str]) {
-        let source = format!(
-            "{}/tests/record/programs/{name}.c",
-            env!("CARGO_MANIFEST_DIR")
-        );
+        let source = format!("{PROGRAMS}/{name}.c");
         output(
             self.command("clang-22")
                 .args(["-O2", "-g", "-pthread", &source])

@@ -3,7 +3,7 @@
 #include <sanitizer/lsan_interface.h>
 
 int main(void) {
-  for (int round = 0; round < 60; round++) {
+  for (int round = 0; round < 20; round++) {
     work(1000000);
     CHECK(__lsan_do_recoverable_leak_check() == 0);
   }
