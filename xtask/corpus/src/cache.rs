@@ -6,6 +6,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use md5::{Digest, Md5};
+use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::time::TimeValLike;
+
+/// The file that marks a directory as filled, and says how many CPU seconds that took.
+const COMPLETE: &str = ".cpu-seconds";
 
 /// Everything that a cached directory depends on.
 #[derive(Clone)]
@@ -67,22 +72,29 @@ impl Key {
     ///
     /// Other threads and processes that want the same directory wait for it.
     pub fn directory(self, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+        self.borrow(|directory| {
+            // It is filled in place, not renamed, because debug info records paths.
+            let complete = directory.join(COMPLETE);
+            if !complete.exists() {
+                fs::remove_dir_all(directory)?;
+                fs::create_dir(directory)?;
+                let before = cpu_seconds_of_children()?;
+                fill(directory)?;
+                fs::write(complete, (cpu_seconds_of_children()? - before).to_string())?;
+            }
+            Ok(directory.to_owned())
+        })
+    }
+
+    /// Lends the directory for this key, as the last borrower left it, to one caller at a time.
+    pub fn borrow<T>(self, work: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
         let root = root()?;
         let name = format!("{}-{:.16x}", self.label, self.hash.finalize());
         let lock = File::create(root.join("locks").join(&name))?;
         lock.lock()?;
-        // It is filled in place, not renamed, because debug info records paths.
         let directory = root.join(name);
-        let complete = directory.join(".complete");
-        if !complete.exists() {
-            if directory.exists() {
-                fs::remove_dir_all(&directory)?;
-            }
-            fs::create_dir(&directory)?;
-            fill(&directory)?;
-            File::create(complete)?;
-        }
-        Ok(directory)
+        fs::create_dir_all(&directory)?;
+        work(&directory)
     }
 
     fn bytes(mut self, bytes: &[u8]) -> Key {
@@ -90,6 +102,16 @@ impl Key {
         self.hash.update(bytes);
         self
     }
+}
+
+/// The CPU time of the commands that filled the cached directory which holds `file`.
+pub fn cpu_seconds_to_make(file: &Path) -> Result<f64> {
+    Ok(fs::read_to_string(file.with_file_name(COMPLETE))?.parse()?)
+}
+
+fn cpu_seconds_of_children() -> Result<f64> {
+    let usage = getrusage(UsageWho::RUSAGE_CHILDREN)?;
+    Ok((usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6)
 }
 
 fn root() -> Result<PathBuf> {

@@ -17,6 +17,8 @@ pub struct Recipe {
     pub package: Package,
     /// Directories of the package. All their source files are compiled.
     pub sources: &'static [&'static str],
+    /// But not those with one of these in their name.
+    pub unwanted: &'static [&'static str],
     /// Directories of the package to find headers in.
     pub includes: &'static [&'static str],
     pub flags: &'static [&'static str],
@@ -37,17 +39,18 @@ pub struct Sources {
 impl Recipe {
     pub fn sources(self, driver: &Path) -> Result<Sources> {
         let package = self.package.directory()?;
-        let (compiler, extension) = match self.language {
-            Language::Cxx => ("clang++-22", "cpp"),
-            _ => ("clang-22", "c"),
+        let (compiler, extensions): (_, &[&str]) = match self.language {
+            Language::Cxx => ("clang++-22", &[".cpp", ".cc"]),
+            _ => ("clang-22", &[".c"]),
         };
         let mut files = sorted_entries(driver)?;
         for directory in self.sources {
             files.extend(sorted_entries(&package.join(directory))?);
         }
-        // SQLite ships with a file for WebAssembly only.
         files.retain(|file| {
-            file.extension() == Some(extension.as_ref()) && !file.ends_with("wasm32-wasi-vfs.c")
+            let name = file.file_name().unwrap_or_default().to_string_lossy();
+            extensions.iter().any(|it| name.ends_with(it))
+                && !self.unwanted.iter().any(|it| name.contains(it))
         });
         files.sort_by_cached_key(|file| std::cmp::Reverse(file.metadata().map_or(0, |m| m.len())));
 

@@ -23,9 +23,9 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 
-pub use cache::Key;
+pub use cache::{Key, cpu_seconds_to_make};
 pub use clang::Sources;
-pub use programs::{ALL, LOGS, LUA, LUAU, SQLITE, SYN};
+pub use programs::{ALL, LEVELDB, LOGS, LUA, LUAU, OXC, SQLITE, SYN, ZSTD};
 
 use package::Package;
 
@@ -74,8 +74,8 @@ enum Recipe {
 enum Input {
     /// A file under `workloads/`.
     Ours(&'static str),
-    /// The `src` directory of a package.
-    SourcesOf(Package),
+    /// A file or a directory of a package.
+    Within(Package, &'static str),
 }
 
 impl Program {
@@ -154,7 +154,7 @@ impl Program {
         };
         Ok(match input {
             Input::Ours(file) => own_directory().join("workloads").join(file),
-            Input::SourcesOf(package) => package.directory()?.join("src"),
+            Input::Within(package, path) => package.directory()?.join(path),
         })
     }
 }

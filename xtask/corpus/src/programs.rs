@@ -2,12 +2,14 @@
 
 use crate::{Input, Language, Package, Program, Recipe, clang};
 
-/// Every program.
-pub static ALL: [&Program; 5] = [&LUA, &SQLITE, &LUAU, &SYN, &LOGS];
+/// Every program. Defaults are tuned on the first five, and the other three only judge them.
+pub static ALL: [&Program; 8] = [&LUA, &SQLITE, &ZSTD, &LEVELDB, &SYN, &LUAU, &LOGS, &OXC];
 
 const fn package(name: &'static str, version: &'static str) -> Package {
     Package { name, version }
 }
+
+const KATEX: Package = package("katex", "0.4.6");
 
 /// The Lua interpreter: 30 small C files, one of them with a computed `goto` for dispatch.
 pub static LUA: Program = Program {
@@ -23,6 +25,7 @@ const fn lua(version: &'static str, directory: &'static [&'static str]) -> Recip
         language: Language::C,
         package: package("lua-src", version),
         sources: directory,
+        unwanted: &[],
         includes: directory,
         // Without its random seeds, every run does the same work.
         flags: &[
@@ -47,6 +50,7 @@ const fn sqlite(version: &'static str) -> Recipe {
         language: Language::C,
         package: package("libsqlite3-sys", version),
         sources: &["sqlite3"],
+        unwanted: &["wasm32-wasi"],
         includes: &["sqlite3"],
         flags: &[
             "-DSQLITE_THREADSAFE=0",
@@ -55,6 +59,47 @@ const fn sqlite(version: &'static str) -> Recipe {
         ],
     })
 }
+
+/// Zstandard at several levels: a few long loops, tuned by hand.
+pub static ZSTD: Program = Program {
+    name: "zstd",
+    recipe: Recipe::Clang(clang::Recipe {
+        language: Language::C,
+        package: package("zstd-sys", "2.2.1"),
+        sources: &["zstd/lib/common", "zstd/lib/compress", "zstd/lib/decompress"],
+        unwanted: &[],
+        includes: &["zstd/lib"],
+        flags: &["-DZSTD_DISABLE_ASM"],
+    }),
+    older: None,
+    train: Input::Within(package("libsqlite3-sys", "0.41.0"), "sqlite3/sqlite3.c"),
+    test: Input::Within(KATEX, "vendor/katex.min.js"),
+};
+
+/// LevelDB in memory: C++ in which every comparison and every step of an iterator is a virtual call.
+pub static LEVELDB: Program = Program {
+    name: "leveldb",
+    recipe: Recipe::Clang(clang::Recipe {
+        language: Language::Cxx,
+        package: package("leveldb-sys", "2.0.9"),
+        sources: &[
+            "deps/leveldb-1.22/db",
+            "deps/leveldb-1.22/helpers/memenv",
+            "deps/leveldb-1.22/table",
+            "deps/leveldb-1.22/util",
+        ],
+        unwanted: &["test", "bench", "leveldbutil", "windows"],
+        includes: &["deps/leveldb-1.22", "deps/leveldb-1.22/include"],
+        flags: &[
+            "-DNDEBUG",
+            "-DLEVELDB_PLATFORM_POSIX",
+            "-DLEVELDB_IS_BIG_ENDIAN=0",
+        ],
+    }),
+    older: None,
+    train: Input::Ours("train.mix"),
+    test: Input::Ours("test.mix"),
+};
 
 /// Luau's compiler and virtual machine: C++ that walks syntax trees with virtual calls, and throws
 /// exceptions for errors.
@@ -70,6 +115,7 @@ pub static LUAU: Program = Program {
             "luau/Compiler/src",
             "luau/VM/src",
         ],
+        unwanted: &[],
         includes: &[
             "luau/Ast/include",
             "luau/Bytecode/include",
@@ -94,8 +140,8 @@ pub static SYN: Program = Program {
         package("proc-macro2", "1.0.103"),
         package("unicode-ident", "1.0.22"),
     ])),
-    train: Input::SourcesOf(package("serde_json", "1.0.158")),
-    test: Input::SourcesOf(package("clap_builder", "4.6.10")),
+    train: Input::Within(package("serde_json", "1.0.158"), "src"),
+    test: Input::Within(package("clap_builder", "4.6.10"), "src"),
 };
 
 /// Turns logs into JSON and queries them, with regex and serde_json.
@@ -115,4 +161,13 @@ pub static LOGS: Program = Program {
     ])),
     train: Input::Ours("train.json"),
     test: Input::Ours("test.json"),
+};
+
+/// Lowers and minifies JavaScript with oxc: the largest of the programs.
+pub static OXC: Program = Program {
+    name: "oxc",
+    recipe: Recipe::Cargo(&[]),
+    older: None,
+    train: Input::Within(package("mdbook-html", "0.5.4"), "front-end"),
+    test: Input::Within(KATEX, "vendor"),
 };

@@ -12,18 +12,20 @@ use crate::{Key, Package, cache, output};
 pub fn build(name: &str, package: &Path, flags: &[&OsStr]) -> Result<PathBuf> {
     let rustc = output(Command::new("rustc").arg("-vV"))?;
     let key = Key::new(name).text(&rustc).text(package).flags(flags)?;
-    let directory = key.directory(|directory| {
-        let target = directory.join("target");
-        // Naming the target keeps the flags away from build scripts and macros.
+    let compile = |target: &Path, directory: &Path| {
+        // Naming the target keeps the flags away from build scripts and macros, which are kept.
         let mut cargo = Command::new("cargo");
         cargo.args(["build", "--release", "--locked", "--target", "host-tuple"]);
-        cargo.current_dir(package).env("CARGO_TARGET_DIR", &target);
+        cargo.current_dir(package).env("CARGO_TARGET_DIR", target);
         output(cargo.env("CARGO_ENCODED_RUSTFLAGS", flags.join(OsStr::new("\x1f"))))?;
 
         let host = output(Command::new("rustc").arg("--print=host-tuple"))?;
-        let built = target.join(host.trim()).join("release").join(name);
-        fs::copy(built, directory.join(name))?;
-        Ok(fs::remove_dir_all(target)?)
+        let built = target.join(host.trim());
+        fs::copy(built.join("release").join(name), directory.join(name))?;
+        Ok(fs::remove_dir_all(built)?)
+    };
+    let directory = key.directory(|directory| {
+        (Key::new("target").text(package)).borrow(|target| compile(target, directory))
     })?;
     Ok(directory.join(name))
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use reheat_corpus::{Key, Language, Program, Workload, output};
 
 use super::row::{Method, Row};
@@ -39,11 +39,7 @@ impl Builder<'_> {
             }
             Method::Reheat => self.reheat_flags(&row.flags.0, Some(&self.profile(row)?))?,
         };
-        flags.extend_from_slice(if is_rust {
-            &row.rustflags.0
-        } else {
-            &row.cflags.0
-        });
+        flags.extend(row.compiler_flags(self.program.language()));
         self.program.build(&flags)
     }
 
@@ -78,9 +74,7 @@ impl Builder<'_> {
     }
 
     pub fn profile(&self, row: &Row) -> Result<PathBuf> {
-        let executable = row
-            .trainee(self.program)?
-            .build(&self.reheat_flags(&row.train_flags.0, None)?)?;
+        let executable = self.build_to_record(row)?;
         let key = self.profile_key()?.text(&executable).flags(&row.record.0)?;
         let recording = key.clone().directory(|directory| {
             let mut record = Command::new(self.reheat);
@@ -112,58 +106,58 @@ impl Builder<'_> {
         Ok(directory.join("profile"))
     }
 
-    fn cargo_reheat_profile(&self, row: &Row) -> Result<PathBuf> {
-        let package = row.trainee(self.program)?.driver()?;
-        let key = self
-            .profile_key()?
-            .text(&package)
-            .flags(&row.train_flags.0)?;
-        let directory = key.directory(|directory| {
-            let mut record = self.cargo_reheat("record", directory, &directory.join("profile"));
-            record.current_dir(package).args(&row.train_flags.0);
-            output(
-                record
-                    .arg("--")
-                    .args(self.training(Path::new(""))?.get_args()),
-            )?;
-            Ok(fs::remove_dir_all(directory.join("target"))?)
-        })?;
-        Ok(directory.join("profile"))
+    fn build_to_record(&self, row: &Row) -> Result<PathBuf> {
+        let trainee = row.trainee(self.program)?;
+        let for_llvm = row.train_llvm.for_llvm(trainee.language());
+        if trainee.language() != Language::Rust {
+            return trainee.build(&[self.reheat_flags(&row.train_flags.0, None)?, for_llvm].concat());
+        }
+        // `cargo reheat` builds for recording only on its way to a profile, which we do not keep.
+        let mut args = vec!["record".to_owned(), "--profile-file=unused.prof".into()];
+        args.extend_from_slice(&row.train_flags.0);
+        args.push("--".into());
+        let brief_run = trainee.command(Path::new(""), Workload::Train, 2)?;
+        args.extend(brief_run.get_args().map(|it| it.display().to_string()));
+        self.cargo_reheat(self.profile_key()?, &trainee, &args, &for_llvm, "reheat-record")
     }
 
     fn cargo_reheat_build(&self, row: &Row) -> Result<PathBuf> {
-        let name = self.program.name;
-        let profile = self.cargo_reheat_profile(row)?;
-        let mut args = row.flags.0.clone();
+        let profile = format!("--profile-file={}", self.profile(row)?.display());
+        let mut args = vec!["build".to_owned(), profile];
+        args.extend_from_slice(&row.flags.0);
         if row.method == Method::Llvm {
             args.push("--no-plugin".into());
         }
-        let key = Key::new(name).content(self.reheat)?.content(&profile)?;
-        let key = key
-            .text(self.program.driver()?)
-            .flags(&args)?
-            .flags(&row.rustflags.0)?;
-        let directory = key.directory(|directory| {
-            let mut build = self.cargo_reheat("build", directory, &profile);
-            build.env("CARGO_ENCODED_RUSTFLAGS", row.rustflags.0.join("\x1f"));
-            output(build.current_dir(self.program.driver()?).args(&args))?;
-            let target = directory.join("target");
-            fs::copy(
-                target.join("reheat/release").join(name),
-                directory.join(name),
-            )?;
-            Ok(fs::remove_dir_all(target)?)
-        })?;
-        Ok(directory.join(name))
+        let key = Key::new(self.program.name).content(self.reheat)?;
+        let rustflags = row.compiler_flags(Language::Rust);
+        self.cargo_reheat(key, self.program, &args, &rustflags, "reheat")
     }
 
-    fn cargo_reheat(&self, action: &str, directory: &Path, profile: &Path) -> Command {
-        let mut command = Command::new(self.reheat.with_file_name("cargo-reheat"));
-        command
-            .args(["reheat", action, "--locked", "--profile-file"])
-            .arg(profile);
-        command.env("CARGO_TARGET_DIR", directory.join("target"));
-        command
+    /// Runs `cargo reheat` and returns the executable that it leaves under `target/{place}`.
+    fn cargo_reheat(
+        &self,
+        key: Key,
+        program: &Program,
+        args: &[String],
+        rustflags: &[String],
+        place: &str,
+    ) -> Result<PathBuf> {
+        let (name, package) = (program.name, program.driver()?);
+        let key = key.text(&package).flags(args)?.flags(rustflags)?;
+        let directory = key.directory(|directory| {
+            Key::new("target").text(&package).borrow(|target| {
+                let mut cargo = Command::new(self.reheat.with_file_name("cargo-reheat"));
+                cargo.arg("reheat").args(args).current_dir(&package);
+                cargo.env("CARGO_ENCODED_RUSTFLAGS", rustflags.join("\x1f"));
+                let said = cargo.env("CARGO_TARGET_DIR", target).output()?;
+                let messages = String::from_utf8_lossy(&said.stderr);
+                ensure!(said.status.success(), "{cargo:?} failed\n{messages}");
+                fs::write(directory.join("messages"), &*messages)?;
+                let built = target.join(place).join("release").join(name);
+                Ok(fs::copy(built, directory.join(name)).map(drop)?)
+            })
+        })?;
+        Ok(directory.join(name))
     }
 
     fn training(&self, executable: &Path) -> Result<Command> {

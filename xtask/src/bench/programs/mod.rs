@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{ExitCode, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use reheat_corpus::{Program, Workload, output};
+use reheat_corpus::{Program, Workload, cpu_seconds_to_make, output};
 use reheat_measure::{Metric, Ratio, Series, text_bytes};
 use serde::Serialize;
 
@@ -26,7 +26,7 @@ pub struct Options {
     programs: Vec<&'static Program>,
     /// The builds to compare. Ratios are to the first.
     #[arg(long, value_delimiter = ',', value_parser = Row::from_text)]
-    #[arg(default_value = "plain,control,instrumented,llvm,reheat")]
+    #[arg(default_value = "plain,control,instrumented,instrumented-layout,timer,llvm,reheat")]
     rows: Vec<Row>,
     /// A further build: its name, then options, which `--row 'x --help'` lists
     #[arg(long = "row", value_name = "ROW", value_parser = Row::from_text)]
@@ -58,6 +58,8 @@ struct Outcome<'a> {
     row: &'a str,
     executable: PathBuf,
     text_bytes: u64,
+    /// The CPU time of the final build.
+    build_seconds: f64,
     /// Wall time, as a multiple of the first row's.
     time: Ratio,
     #[serde(flatten)]
@@ -139,6 +141,7 @@ fn time<'a>(
             program: program.name,
             row: &rows[index].name,
             text_bytes: text_bytes(&executable)?,
+            build_seconds: cpu_seconds_to_make(&executable)?,
             executable,
             time: series[index].ratio_to(&series[0], Metric::Wall),
             series: series[index].clone(),
@@ -152,7 +155,7 @@ fn text_ratio(outcomes: &[Outcome], row: usize) -> f64 {
 }
 
 fn program_table(outcomes: &[Outcome]) -> Table {
-    let mut table = Table::new([outcomes[0].program, "median", "time [95%]", "text", "ratio"]);
+    let mut table = Table::new([outcomes[0].program, "median", "time [95%]", "text", "ratio", "build"]);
     for (row, outcome) in outcomes.iter().enumerate() {
         table.row([
             outcome.row.to_owned(),
@@ -160,6 +163,7 @@ fn program_table(outcomes: &[Outcome]) -> Table {
             outcome.time.to_string(),
             format!("{} KiB", outcome.text_bytes / 1024),
             format!("{:.3}", text_ratio(outcomes, row)),
+            format!("{:.1} s", outcome.build_seconds),
         ]);
     }
     table
@@ -171,13 +175,14 @@ fn suite_table(results: &[Vec<Outcome>]) -> Table {
         (logs.sum::<f64>() / results.len() as f64).exp()
     };
     let wall = |row: usize, round: usize| mean(&|outcomes| outcomes[row].series.runs[round].wall);
-    let mut table = Table::new(["geometric mean", "time [95%]", "text"]);
+    let mut table = Table::new(["geometric mean", "time [95%]", "text", "build"]);
     for (row, outcome) in results[0].iter().enumerate() {
         let rounds = 0..outcome.series.runs.len();
         table.row([
             outcome.row.to_owned(),
             Ratio::of_pairs(rounds.map(|round| (wall(row, round), wall(0, round)))).to_string(),
             format!("{:.3}", mean(&|outcomes| text_ratio(outcomes, row))),
+            format!("{:.1} s", mean(&|outcomes| outcomes[row].build_seconds)),
         ]);
     }
     table

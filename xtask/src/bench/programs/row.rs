@@ -2,17 +2,21 @@
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use reheat_corpus::Program;
+use reheat_corpus::{Language, Program};
 
 /// The rows that have a name, in the syntax of `--row`.
 const KNOWN: &[&str] = &[
     "plain --method plain",
     "control --method plain",
     "instrumented --method instrumented",
+    "instrumented-layout --method instrumented \
+     --llvm '-enable-split-machine-functions -enable-ext-tsp-block-placement' \
+     --cflags '-ffunction-sections -Wl,-z,keep-text-section-prefix' \
+     --rustflags -Clink-arg=-Wl,-z,keep-text-section-prefix",
+    "timer --method llvm --record '--with-perf --overhead 10'",
     "llvm --method llvm",
     "reheat",
-    "stale-llvm --stale --method llvm --cflags '-mllvm -salvage-stale-profile -mllvm -salvage-unused-profile' \
-     --rustflags '-Cllvm-args=-salvage-stale-profile -Cllvm-args=-salvage-unused-profile'",
+    "stale-llvm --stale --method llvm --llvm '-salvage-stale-profile -salvage-unused-profile'",
     "stale-reheat --stale",
 ];
 
@@ -30,8 +34,11 @@ pub struct Row {
     /// For `reheat flags` or `cargo reheat`, in the build to record
     #[arg(long, default_value = "", allow_hyphen_values = true)]
     pub train_flags: Words,
-    /// For `reheat record`
+    /// For LLVM, in the build to record
     #[arg(long, default_value = "", allow_hyphen_values = true)]
+    pub train_llvm: Words,
+    /// For `reheat record`. The default is what `reheat optimize` and `cargo reheat` use.
+    #[arg(long, default_value = "--overhead 100", allow_hyphen_values = true)]
     pub record: Words,
     /// For `reheat generate`
     #[arg(long, default_value = "", allow_hyphen_values = true)]
@@ -39,6 +46,9 @@ pub struct Row {
     /// For `reheat flags` or `cargo reheat`, in the final build
     #[arg(long, default_value = "", allow_hyphen_values = true)]
     pub flags: Words,
+    /// For LLVM, in the final build
+    #[arg(long, default_value = "", allow_hyphen_values = true)]
+    pub llvm: Words,
     /// For clang, in the final build
     #[arg(long, default_value = "", allow_hyphen_values = true)]
     pub cflags: Words,
@@ -71,7 +81,27 @@ impl std::str::FromStr for Words {
     }
 }
 
+impl Words {
+    /// These options of LLVM, as the compiler of `language` takes them.
+    pub fn for_llvm(&self, language: Language) -> Vec<String> {
+        let prefix = match language {
+            Language::Rust => "-Cllvm-args=",
+            Language::C | Language::Cxx => "-mllvm=",
+        };
+        self.0.iter().map(|it| format!("{prefix}{it}")).collect()
+    }
+}
+
 impl Row {
+    /// What the row adds to the compiler's flags in the final build.
+    pub fn compiler_flags(&self, language: Language) -> Vec<String> {
+        let own = match language {
+            Language::Rust => &self.rustflags,
+            Language::C | Language::Cxx => &self.cflags,
+        };
+        [own.0.clone(), self.llvm.for_llvm(language)].concat()
+    }
+
     /// The release of `program` to record.
     pub fn trainee(&self, program: &Program) -> Result<Program> {
         if self.stale {
