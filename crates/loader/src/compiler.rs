@@ -318,6 +318,16 @@ pub enum Remark {
     Missed,
 }
 
+/// What the loader can say about a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Mark {
+    /// See [`Function::wants_profile`].
+    WantsProfile,
+    /// Its size matters more than its speed.
+    Small,
+}
+
 /// A compiler holding one module. It answers and acts, and decides nothing.
 pub trait Compiler {
     /// Every function of the module, in order.
@@ -366,8 +376,8 @@ pub trait Compiler {
     fn set_entry_count(&mut self, function: FunctionId, count: u64, imports: &[u64]);
     /// Raises a function's entry count, and its calls' counts in proportion.
     fn add_entries(&mut self, function: FunctionId, count: u64);
-    /// Sets [`Function::wants_profile`].
-    fn adopt(&mut self, function: FunctionId);
+    /// Tells later passes something about a function.
+    fn mark(&mut self, function: FunctionId, mark: Mark);
     /// Gives the module its profile summary.
     fn set_summary(&mut self, summary: &Summary, is_partial: bool);
     /// Removes every pseudo probe from the module.

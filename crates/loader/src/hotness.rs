@@ -6,8 +6,7 @@ use crate::options::HotnessOptions;
 
 /// The least count among the hottest counts that make up `per_million` of all samples.
 pub fn count_at(cutoffs: &[Cutoff], per_million: u32) -> Option<u64> {
-    let cutoff = cutoffs.iter().find(|it| it.cutoff >= per_million)?;
-    Some(cutoff.min_count)
+    Cutoff::covering(cutoffs, per_million).map(|it| it.min_count)
 }
 
 /// The thresholds of one profile.

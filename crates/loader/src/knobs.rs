@@ -151,6 +151,17 @@ pub const KNOBS: &[Knob] = knobs! {
         "Call every function without samples cold";
     "profile-accurate-for-symsinlist" => hotness.trusts_symbol_list = switch,
         "Call a function without samples cold if the profiled binary had it";
+    "shrink-cold-functions" => hotness.shrinks_cold = switch,
+        "Optimise such cold functions for size, as -Oz does";
+
+    "align-hot-code" => hot_code.aligns = switch,
+        "Start hot functions and their innermost loops on a cache line";
+    "bind-hot-calls" => hot_code.binds_calls = switch,
+        "Let an executable's hot calls into shared libraries skip the PLT";
+    "inline-small-copies" => hot_code.inlines_copies = switch,
+        "Copy up to 16 bytes in place, where memcpy or memmove is hot";
+    "inline-small-comparisons" => hot_code.inlines_comparisons = switch,
+        "Compare 4 to 16 bytes in place, where memcmp is hot";
 
     "split-machine-functions" => splitting.enabled = switch,
         "Move cold blocks out of their functions";
@@ -180,4 +191,6 @@ pub const KNOBS: &[Knob] = knobs! {
         "Have the compiler place blocks by the ext-TSP model";
     "use-iterative-bfi-inference" => host.iterative_frequencies = switch,
         "Have the compiler refine block frequencies, which irreducible loops need";
+    "inline-enable-cost-benefit-analysis" => host.inlines_by_benefit = switch,
+        "Have the compiler's inliner weigh the cycles that a hot call saves against its size";
 };

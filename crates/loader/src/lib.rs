@@ -8,6 +8,7 @@
 
 pub mod compiler;
 pub mod coverage;
+pub mod hot_code;
 mod hotness;
 pub mod journal;
 mod knobs;

@@ -3,7 +3,7 @@
 use reheat_profile::{Header, Name, Profile, ReadError, SuffixPolicy, canonical_name};
 use rustc_hash::FxHashMap;
 
-use crate::compiler::{Addressing, Compiler, FunctionId, Phase, SubprogramId};
+use crate::compiler::{Addressing, Compiler, FunctionId, Mark, Phase, SubprogramId};
 use crate::hotness::Hotness;
 use crate::journal::{Event, Journal, Outcome};
 use crate::open::OpenFunction;
@@ -91,11 +91,14 @@ impl Loader<'_> {
             self.compiler.set_entry_count(function, 0, &[]);
         }
         let Some(outline) = self.samples.outline(symbol.name) else {
-            return if is_known_cold {
-                Outcome::Cold
-            } else {
-                Outcome::Unsampled
-            };
+            if !is_known_cold {
+                return Outcome::Unsampled;
+            }
+            // One with counts from before the link was judged then, with more to go by.
+            if self.options.hotness.shrinks_cold && !symbol.function.has_entry_count {
+                self.compiler.mark(function, Mark::Small);
+            }
+            return Outcome::Cold;
         };
 
         let samples = &self.samples.tree[outline];
@@ -137,12 +140,15 @@ impl Loader<'_> {
 
     fn prepare_later_passes(&mut self) {
         let host = &self.options.host;
-        for (option, is_wanted) in [
-            ("enable-ext-tsp-block-placement", host.ext_tsp),
-            ("use-iterative-bfi-inference", host.iterative_frequencies),
+        let aligns = self.options.hot_code.aligns;
+        for (option, value, is_wanted) in [
+            ("enable-ext-tsp-block-placement", "true", host.ext_tsp),
+            ("use-iterative-bfi-inference", "true", host.iterative_frequencies),
+            ("inline-enable-cost-benefit-analysis", "true", host.inlines_by_benefit),
+            ("x86-experimental-pref-innermost-loop-alignment", "6", aligns),
         ] {
             if is_wanted {
-                self.compiler.suggest_option(option, "true");
+                self.compiler.suggest_option(option, value);
             }
         }
         // The loader needs them again at link time.

@@ -15,6 +15,7 @@ pub struct Options {
     pub promotion: PromotionOptions,
     pub counts: CountOptions,
     pub hotness: HotnessOptions,
+    pub hot_code: HotCodeOptions,
     pub splitting: SplitOptions,
     pub matching: MatchOptions,
     pub host: HostOptions,
@@ -79,6 +80,16 @@ pub struct HotnessOptions {
     pub cold_count: Option<u64>,
     pub accurate: bool,
     pub trusts_symbol_list: bool,
+    pub shrinks_cold: bool,
+}
+
+/// How hot code is favoured. See [`crate::hot_code::Thresholds`].
+#[derive(Clone, Debug, Default)]
+pub struct HotCodeOptions {
+    pub aligns: bool,
+    pub binds_calls: bool,
+    pub inlines_copies: bool,
+    pub inlines_comparisons: bool,
 }
 
 /// Which blocks leave their function.
@@ -109,6 +120,7 @@ pub struct HostOptions {
     pub removes_probes: bool,
     pub ext_tsp: bool,
     pub iterative_frequencies: bool,
+    pub inlines_by_benefit: bool,
 }
 
 impl Options {
@@ -169,7 +181,9 @@ impl Options {
                 cold_count: None,
                 accurate: false,
                 trusts_symbol_list: true,
+                shrinks_cold: false,
             },
+            hot_code: HotCodeOptions::default(),
             splitting: SplitOptions {
                 enabled: true,
                 cutoff: 999_950,
@@ -189,6 +203,7 @@ impl Options {
                 removes_probes: false,
                 ext_tsp: is_precise,
                 iterative_frequencies: is_precise,
+                inlines_by_benefit: false,
             },
         }
     }
@@ -196,6 +211,13 @@ impl Options {
     fn tuned(mut self) -> Self {
         self.order.cycles = CycleOrder::LeastBackward;
         self.counts.inference = Inference::Estimate;
+        self.hotness.shrinks_cold = true;
+        self.hot_code = HotCodeOptions {
+            aligns: true,
+            binds_calls: true,
+            inlines_copies: true,
+            inlines_comparisons: true,
+        };
         self.splitting.min_samples = Some(10);
         self.matching = MatchOptions {
             // Rust's legacy symbols are full of dots.
@@ -207,6 +229,7 @@ impl Options {
             ..self.matching
         };
         self.host.ext_tsp = true;
+        self.host.inlines_by_benefit = true;
         self
     }
 }

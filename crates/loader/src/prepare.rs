@@ -4,7 +4,7 @@ use reheat_profile::{Header, Profile, ReadError, Tree};
 use rustc_hash::FxHashMap;
 
 use crate::Options;
-use crate::compiler::{Compiler, FunctionId, Phase};
+use crate::compiler::{Compiler, FunctionId, Mark, Phase};
 use crate::hotness::Hotness;
 use crate::journal::Journal;
 use crate::module::Loader;
@@ -27,7 +27,7 @@ impl<'a> Loader<'a> {
             // across that difference.
             for (id, function) in (0..).map(FunctionId).zip(&mut functions) {
                 if function.is_defined && !function.wants_profile {
-                    compiler.adopt(id);
+                    compiler.mark(id, Mark::WantsProfile);
                     function.wants_profile = true;
                 }
             }

@@ -8,6 +8,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub struct Samples {
     pub tree: Tree,
     pub has_contexts: bool,
+    /// Whether any instance has a mark from the pre-inliner.
+    is_pre_inlined: bool,
     /// Every context of each function.
     contexts: FxHashMap<Name, Vec<NodeId>>,
     /// The contexts whose samples a caller has taken.
@@ -21,7 +23,9 @@ impl Samples {
         for node in tree.ids().filter(|_| has_contexts) {
             contexts.entry(tree[node].name()).or_default().push(node);
         }
+        let is_marked = |node| tree[node].attributes.contains(Attributes::SHOULD_INLINE);
         Self {
+            is_pre_inlined: tree.ids().any(is_marked),
             tree,
             has_contexts,
             contexts,
@@ -102,6 +106,9 @@ impl Samples {
     /// The pre-inliner judged each instance in its own context. Its marks say nothing once the
     /// samples beneath `from` have moved, or were mixed with those beneath `into`.
     fn forget_preinlining(&mut self, from: NodeId, into: Option<NodeId>) {
+        if !self.is_pre_inlined {
+            return;
+        }
         let mut pending = vec![(from, into)];
         while let Some((from, into)) = pending.pop() {
             for node in [Some(from), into].into_iter().flatten() {

@@ -21,10 +21,15 @@ enum class Phase : uint8_t { Whole, ThinPreLink, ThinPostLink, FullPreLink, Full
 enum class Operation : uint8_t { Plain, Branch, Phi, Intrinsic, Call };
 enum class Terminator : uint8_t { Branch, Invoke, Unreachable, Other };
 enum class Verdict : uint8_t { Costs, Always, Never };
+enum class Mark : uint8_t { WantsProfile, Small };
 enum class ProfileKind : uint8_t { Absent, Sampled, Instrumented };
 
 struct Plan {
   bool Loads, InsertsProbes, Splits;
+};
+
+struct Thresholds {
+  uint64_t Alignment, Binding, SmallCopies, SmallComparisons;
 };
 
 struct FunctionFacts {
@@ -111,6 +116,7 @@ struct MachineFunction {
 // Rust's side. Both jobs report failure as a message, which is empty on success.
 extern "C" {
 Plan reheat_plan(Text Settings);
+Thresholds reheat_thresholds(Text Settings, Slice<Cutoff>);
 Text reheat_load(Host *, Text Settings, Text Module, Phase);
 Text reheat_split(Text Settings, const MachineFunction *, bool *IsCold);
 }

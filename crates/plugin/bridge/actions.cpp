@@ -47,8 +47,18 @@ void bridge_suggest_option(Text Name, Text Value) {
     Option->addOccurrence(0, view(Name), view(Value));
 }
 
-void bridge_adopt(Host &H, uint32_t Function) {
-  H.Functions[Function]->addFnAttr("use-sample-profile");
+void bridge_mark(Host &H, uint32_t Function, Mark Given) {
+  llvm::Function &F = *H.Functions[Function];
+  switch (Given) {
+  case Mark::WantsProfile:
+    return F.addFnAttr("use-sample-profile");
+  case Mark::Small:
+    // The verifier refuses these together.
+    if (F.hasOptNone() || F.hasFnAttribute(llvm::Attribute::OptimizeForDebugging))
+      return;
+    F.addFnAttr(llvm::Attribute::OptimizeForSize);
+    return F.addFnAttr(llvm::Attribute::MinSize);
+  }
 }
 
 void bridge_set_entry_count(Host &H, uint32_t Function, uint64_t Count, Slice<uint64_t> Imports) {

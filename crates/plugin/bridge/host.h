@@ -73,6 +73,10 @@ std::string settingsOf(const llvm::Module &Module);
 // The percentiles of the module's profile summary; none without one.
 std::vector<Cutoff> cutoffsOf(const llvm::Module &Module);
 
+struct HotCodePass : llvm::PassInfoMixin<HotCodePass> {
+  llvm::PreservedAnalyses run(llvm::Module &, llvm::ModuleAnalysisManager &);
+};
+
 void registerSplitter();
 
 } // namespace reheat

@@ -144,6 +144,14 @@ static void registerPasses(llvm::PassBuilder &Builder) {
         if (Level != llvm::OptimizationLevel::O0)
           Passes.addPass(LoadPass(Phase::FullPostLink, IsPending, false));
       });
+  // Only then are the counts final, and the sizes known that are constant.
+  Builder.registerOptimizerLastEPCallback(
+      [](ModulePassManager &Passes, llvm::OptimizationLevel, ThinOrFullLTOPhase Given) {
+        if (Phase At = phaseOf(Given); At == Phase::Whole || At == Phase::ThinPostLink)
+          Passes.addPass(HotCodePass());
+      });
+  Builder.registerFullLinkTimeOptimizationLastEPCallback(
+      [](ModulePassManager &Passes, llvm::OptimizationLevel) { Passes.addPass(HotCodePass()); });
   Builder.registerPipelineParsingCallback([=](llvm::StringRef Name, ModulePassManager &Passes,
                                               llvm::ArrayRef<llvm::PassBuilder::PipelineElement>) {
     if (Name == "reheat")

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use reheat_loader::compiler::{Target, Terminator};
+use reheat_loader::compiler::{Mark, Target, Terminator};
 use reheat_loader::split::ProfileKind;
 
 /// The C++ side's state, which Rust only hands back.
@@ -255,7 +255,7 @@ unsafe extern "C" {
         imports: Slice<u64>,
     );
     pub safe fn bridge_add_entries(host: &mut Host, function: u32, count: i64);
-    pub safe fn bridge_adopt(host: &mut Host, function: u32);
+    pub safe fn bridge_mark(host: &mut Host, function: u32, mark: Mark);
     pub safe fn bridge_set_summary(host: &mut Host, summary: &Summary);
     pub safe fn bridge_remove_probes(host: &mut Host);
     pub safe fn bridge_suggest_option(name: Text, value: Text);

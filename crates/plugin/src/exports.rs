@@ -4,8 +4,9 @@ use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use reheat_loader::compiler::Phase;
+use reheat_loader::hot_code::Thresholds;
 
-use crate::abi::{self, Host, MachineFunction, Plan, PluginInfo, Text};
+use crate::abi::{self, Cutoff, Host, MachineFunction, Plan, PluginInfo, Slice, Text};
 use crate::jobs;
 use crate::module::Module;
 
@@ -17,6 +18,11 @@ extern "C" fn llvmGetPassPluginInfo() -> PluginInfo {
 #[unsafe(no_mangle)]
 extern "C" fn reheat_plan(settings: Text<'_>) -> Plan {
     jobs::plan(settings.get())
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn reheat_thresholds(settings: Text<'_>, cutoffs: Slice<'_, Cutoff>) -> Thresholds {
+    jobs::thresholds(settings.get(), cutoffs.get())
 }
 
 #[unsafe(no_mangle)]

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use reheat_loader::compiler::{
+use reheat_loader::compiler::{Mark, 
     Addressing, Body, Call, CallId, Callee, Compiler, Cost, Detail, Frame, FrameId, Function,
     FunctionId, Instruction, Operation, Position, Remark, SubprogramId, ValueProfile,
 };
@@ -195,8 +195,8 @@ impl Compiler for Module<'_> {
         abi::bridge_add_entries(self.0, function.0, count.try_into().unwrap_or(i64::MAX));
     }
 
-    fn adopt(&mut self, function: FunctionId) {
-        abi::bridge_adopt(self.0, function.0);
+    fn mark(&mut self, function: FunctionId, mark: Mark) {
+        abi::bridge_mark(self.0, function.0, mark);
     }
 
     fn set_summary(&mut self, summary: &Summary, is_partial: bool) {

@@ -43,6 +43,13 @@ pub struct Summary {
     pub cutoffs: Vec<Cutoff>,
 }
 
+impl Cutoff {
+    /// The first of `entries` that covers `cutoff` parts per million.
+    pub fn covering(entries: &[Self], cutoff: u32) -> Option<Self> {
+        entries.iter().copied().find(|entry| entry.cutoff >= cutoff)
+    }
+}
+
 impl Summary {
     /// The whole, in parts per million.
     pub const SCALE: u32 = 1_000_000;
@@ -68,8 +75,7 @@ impl Summary {
 
     /// The first entry that covers `cutoff` parts per million.
     pub fn at(&self, cutoff: u32) -> Option<Cutoff> {
-        let mut entries = self.cutoffs.iter().copied();
-        entries.find(|entry| entry.cutoff >= cutoff)
+        Cutoff::covering(&self.cutoffs, cutoff)
     }
 
     /// A count of at least this is hot.

@@ -11,7 +11,7 @@ use std::process::{Command, ExitCode};
 use std::{env, fs, iter};
 
 use anyhow::{Context, Result, ensure};
-use reheat_loader::Settings;
+use reheat_loader::{Policy, Settings};
 use serde::{Deserialize, Serialize};
 
 use crate::compiler::tuning::Locations;
@@ -97,6 +97,14 @@ impl Plan {
             rustc.arg("-Csymbol-mangling-version=v0");
         }
         rustc.args(&self.flags);
+        // Calls to other crates become direct. Old versions of other linkers get this wrong.
+        if self.settings.profile.is_some()
+            && self.settings.policy == Policy::Tuned
+            && self.plugin.is_some()
+            && args.has_default_linker()
+        {
+            rustc.arg("-Zrelax-elf-relocations=yes");
+        }
         if let Some((directory, name)) = self
             .plugin
             .as_ref()
@@ -134,6 +142,7 @@ fn flags(build: &Build) -> Result<Vec<String>> {
         Stage::Sampled(profile, _) => [format!("-Zprofile-sample-use={}", text(profile)?), layout],
         Stage::Instrumented(profile) => [format!("-Cprofile-use={}", text(profile)?), layout],
     });
+    flags.extend((build.llvm_options.iter()).map(|option| format!("-Cllvm-args={option}")));
     if build.locations == Locations::FlowSensitive {
         flags.push("-Cllvm-args=-enable-fs-discriminator -improved-fs-discriminator".into());
     }
@@ -161,6 +170,11 @@ impl Arguments {
     fn value(&self, option: &str) -> Option<&str> {
         let mut options = self.0.iter().rev().map(|arg| arg.trim_start_matches("-C"));
         options.find_map(|arg| arg.strip_prefix(option)?.strip_prefix('='))
+    }
+
+    fn has_default_linker(&self) -> bool {
+        let chooses = |arg: &String| ["linker", "fuse-ld", "--target"].iter().any(|it| arg.contains(it));
+        !self.0.iter().any(chooses)
     }
 
     fn after(&self, flag: &str) -> Option<&str> {

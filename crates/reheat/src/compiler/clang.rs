@@ -49,6 +49,9 @@ impl Config {
                 self.add([&format!("-fprofile-use={}", text(profile)?)])
             }
         }
+        for option in build.llvm_options {
+            self.add_for_llvm(option, uses_lld);
+        }
         if matches!(build.stage, Stage::Record) {
             return Ok(());
         }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use md5::{Digest, Md5};
-use reheat_loader::Settings;
+use reheat_loader::{Policy, Settings};
 use reheat_profile::{Flavour, ReadError};
 
 use crate::input::Input;
@@ -17,6 +17,16 @@ use tuning::{Locations, Tuning};
 
 /// The major version of LLVM that the plugin is for.
 pub const LLVM_VERSION: u32 = 22;
+
+/// Options of LLVM that keep it from merging blocks, or making them unconditional. A profile has no
+/// counts for such blocks, and no inference can recover them.
+const KEEP_BLOCKS: [&str; 5] = [
+    "-enable-tail-merge=0",
+    "-simplifycfg-sink-common=0",
+    "-simplifycfg-hoist-common=0",
+    "-phi-node-folding-threshold=0",
+    "-two-entry-phi-node-folding-threshold=0",
+];
 
 /// What a build does with a profile.
 #[derive(Clone, Debug)]
@@ -39,6 +49,8 @@ pub struct Build {
     pub plugin: Option<PathBuf>,
     /// What to tell the plugin.
     pub settings: Settings,
+    /// Options for LLVM that the plugin cannot set, or is not there to.
+    pub llvm_options: &'static [&'static str],
     pub tuning: Tuning,
 }
 
@@ -79,7 +91,10 @@ impl Build {
             eprintln!("note: using the compiler's own loader: {absence}");
         }
         let has_plugin = absence.is_none() && !tuning.no_plugin;
+        let keeps_blocks =
+            profile.is_none() && settings.policy == Policy::Tuned && llvm_version == LLVM_VERSION;
         Ok(Self {
+            llvm_options: if keeps_blocks { &KEEP_BLOCKS } else { &[] },
             plugin: has_plugin.then(plugin::unpack).transpose()?,
             tuning: tuning.clone(),
             stage,
