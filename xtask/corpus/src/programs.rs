@@ -3,13 +3,11 @@
 use crate::{Input, Language, Package, Program, Recipe, clang};
 
 /// Every program. Defaults are tuned on the first five, and the other three only judge them.
-pub static ALL: [&Program; 8] = [&LUA, &SQLITE, &ZSTD, &LEVELDB, &SYN, &LUAU, &LOGS, &OXC];
+pub static ALL: [&Program; 8] = [&LUA, &SQLITE, &ZSTD, &LEVELDB, &SYN, &LUAU, &LOGS, &SQLPARSER];
 
 const fn package(name: &'static str, version: &'static str) -> Package {
     Package { name, version }
 }
-
-const KATEX: Package = package("katex", "0.4.6");
 
 /// The Lua interpreter: 30 small C files, one of them with a computed `goto` for dispatch.
 pub static LUA: Program = Program {
@@ -73,7 +71,7 @@ pub static ZSTD: Program = Program {
     }),
     older: None,
     train: Input::Within(package("libsqlite3-sys", "0.41.0"), "sqlite3/sqlite3.c"),
-    test: Input::Within(KATEX, "vendor/katex.min.js"),
+    test: Input::Within(package("katex", "0.4.6"), "vendor/katex.min.js"),
 };
 
 /// LevelDB in memory: C++ in which every comparison and every step of an iterator is a virtual call.
@@ -163,11 +161,11 @@ pub static LOGS: Program = Program {
     test: Input::Ours("test.json"),
 };
 
-/// Lowers and minifies JavaScript with oxc: the largest of the programs.
-pub static OXC: Program = Program {
-    name: "oxc",
+/// Parses, walks, copies and prints SQL with sqlparser: the largest of the programs.
+pub static SQLPARSER: Program = Program {
+    name: "sqlparser",
     recipe: Recipe::Cargo(&[]),
     older: None,
-    train: Input::Within(package("mdbook-html", "0.5.4"), "front-end"),
-    test: Input::Within(KATEX, "vendor"),
+    train: Input::Ours("train.sql"),
+    test: Input::Ours("test.sql"),
 };

@@ -30,7 +30,8 @@ impl Builder<'_> {
             }
             Method::Llvm | Method::Reheat if is_rust => return self.cargo_reheat_build(row),
             Method::Llvm => {
-                let mut flags = self.reheat_flags(&row.train_flags.0, None)?;
+                let marks_only = [row.train_flags.0.clone(), vec!["--policy=llvm".into()]].concat();
+                let mut flags = self.reheat_flags(&marks_only, None)?;
                 flags.push(format!(
                     "-fprofile-sample-use={}",
                     self.profile(row)?.display()
@@ -108,9 +109,8 @@ impl Builder<'_> {
 
     fn build_to_record(&self, row: &Row) -> Result<PathBuf> {
         let trainee = row.trainee(self.program)?;
-        let for_llvm = row.train_llvm.for_llvm(trainee.language());
         if trainee.language() != Language::Rust {
-            return trainee.build(&[self.reheat_flags(&row.train_flags.0, None)?, for_llvm].concat());
+            return trainee.build(&self.reheat_flags(&row.train_flags.0, None)?);
         }
         // `cargo reheat` builds for recording only on its way to a profile, which we do not keep.
         let mut args = vec!["record".to_owned(), "--profile-file=unused.prof".into()];
@@ -118,7 +118,7 @@ impl Builder<'_> {
         args.push("--".into());
         let brief_run = trainee.command(Path::new(""), Workload::Train, 2)?;
         args.extend(brief_run.get_args().map(|it| it.display().to_string()));
-        self.cargo_reheat(self.profile_key()?, &trainee, &args, &for_llvm, "reheat-record")
+        self.cargo_reheat(self.profile_key()?, &trainee, &args, &[], "reheat-record")
     }
 
     fn cargo_reheat_build(&self, row: &Row) -> Result<PathBuf> {

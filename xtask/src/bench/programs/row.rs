@@ -10,7 +10,8 @@ const KNOWN: &[&str] = &[
     "control --method plain",
     "instrumented --method instrumented",
     "instrumented-layout --method instrumented \
-     --llvm '-enable-split-machine-functions -enable-ext-tsp-block-placement' \
+     --llvm '-enable-split-machine-functions -enable-ext-tsp-block-placement \
+             -x86-experimental-pref-innermost-loop-alignment=6' \
      --cflags '-ffunction-sections -Wl,-z,keep-text-section-prefix' \
      --rustflags -Clink-arg=-Wl,-z,keep-text-section-prefix",
     "timer --method llvm --record '--with-perf --overhead 10'",
@@ -34,9 +35,6 @@ pub struct Row {
     /// For `reheat flags` or `cargo reheat`, in the build to record
     #[arg(long, default_value = "", allow_hyphen_values = true)]
     pub train_flags: Words,
-    /// For LLVM, in the build to record
-    #[arg(long, default_value = "", allow_hyphen_values = true)]
-    pub train_llvm: Words,
     /// For `reheat record`. The default is what `reheat optimize` and `cargo reheat` use.
     #[arg(long, default_value = "--overhead 100", allow_hyphen_values = true)]
     pub record: Words,
@@ -81,25 +79,15 @@ impl std::str::FromStr for Words {
     }
 }
 
-impl Words {
-    /// These options of LLVM, as the compiler of `language` takes them.
-    pub fn for_llvm(&self, language: Language) -> Vec<String> {
-        let prefix = match language {
-            Language::Rust => "-Cllvm-args=",
-            Language::C | Language::Cxx => "-mllvm=",
-        };
-        self.0.iter().map(|it| format!("{prefix}{it}")).collect()
-    }
-}
-
 impl Row {
     /// What the row adds to the compiler's flags in the final build.
     pub fn compiler_flags(&self, language: Language) -> Vec<String> {
-        let own = match language {
-            Language::Rust => &self.rustflags,
-            Language::C | Language::Cxx => &self.cflags,
+        let (own, prefix) = match language {
+            Language::Rust => (&self.rustflags, "-Cllvm-args="),
+            Language::C | Language::Cxx => (&self.cflags, "-mllvm="),
         };
-        [own.0.clone(), self.llvm.for_llvm(language)].concat()
+        let for_llvm = self.llvm.0.iter().map(|it| format!("{prefix}{it}"));
+        own.0.iter().cloned().chain(for_llvm).collect()
     }
 
     /// The release of `program` to record.

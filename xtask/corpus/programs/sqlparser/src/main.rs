@@ -1,77 +1,55 @@
-//! `oxc DIRECTORY [SCALE]`: lowers and minifies the JavaScript files under a directory.
+//! `sqlparser FILE [SCALE]`: does to SQL what a query gateway does. It parses each statement in
+//! several dialects, finds its tables, counts it among those of the same shape, and prints it.
 
+use std::collections::{BTreeSet, HashMap};
 use std::error::Error;
-use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::hash::{BuildHasherDefault, DefaultHasher};
+use std::ops::ControlFlow;
+use std::{env, fs};
 
-use oxc::CompilerInterface;
-use oxc::codegen::{CodegenOptions, CodegenReturn};
-use oxc::mangler::MangleOptions;
-use oxc::minifier::CompressOptions;
-use oxc::span::SourceType;
-use oxc::transformer::TransformOptions;
+use sqlparser::ast::{Expr, Spanned, Value, visit_expressions_mut, visit_relations};
+use sqlparser::dialect::{Dialect, GenericDialect, PostgreSqlDialect, SQLiteDialect};
+use sqlparser::parser::Parser;
 
-/// Bytes of source for each step of the scale.
-const STEP: usize = 400_000;
+const DIALECTS: [&dyn Dialect; 3] = [&SQLiteDialect {}, &PostgreSqlDialect {}, &GenericDialect];
+/// Bytes of SQL for each step of the scale.
+const STEP: usize = 200_000;
 
-struct Minifier {
-    lowering: TransformOptions,
-    printed: usize,
-}
-
-impl CompilerInterface for Minifier {
-    fn transform_options(&self) -> Option<&TransformOptions> {
-        Some(&self.lowering)
+fn hide_literal(expression: &mut Expr) -> ControlFlow<()> {
+    if let Expr::Value(literal) = expression {
+        literal.value = Value::Placeholder("?".into());
     }
-
-    fn compress_options(&self) -> Option<CompressOptions> {
-        Some(CompressOptions::smallest())
-    }
-
-    fn mangle_options(&self) -> Option<MangleOptions> {
-        Some(MangleOptions::default())
-    }
-
-    fn codegen_options(&self) -> Option<CodegenOptions> {
-        Some(CodegenOptions::minify())
-    }
-
-    fn after_codegen(&mut self, result: CodegenReturn<'_>) {
-        self.printed += result.code.len();
-    }
-}
-
-fn read_sources(path: PathBuf, sources: &mut Vec<(PathBuf, String)>) -> io::Result<()> {
-    if path.is_dir() {
-        for entry in fs::read_dir(path)? {
-            read_sources(entry?.path(), sources)?;
-        }
-    } else if path.extension().is_some_and(|extension| extension == "js") {
-        let text = fs::read_to_string(&path)?;
-        sources.push((path, text));
-    }
-    Ok(())
+    ControlFlow::Continue(())
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let directory = env::args().nth(1).ok_or("usage: oxc DIRECTORY [SCALE]")?;
+    let file = env::args().nth(1).ok_or("usage: sqlparser FILE [SCALE]")?;
     let scale: usize = env::args().nth(2).map_or(Ok(20), |scale| scale.parse())?;
-    let mut sources = Vec::new();
-    read_sources(directory.into(), &mut sources)?;
-    sources.sort();
+    let script = fs::read_to_string(file)?;
 
-    let mut minifier = Minifier {
-        lowering: TransformOptions::from_target("es2016")?,
-        printed: 0,
-    };
-    let mut read = 0;
-    for (_, source) in sources.iter().cycle() {
-        minifier.compile(source, SourceType::cjs(), Path::new("input.js"));
-        read += source.len();
+    let mut tables = BTreeSet::new();
+    let mut shapes = HashMap::<_, usize, BuildHasherDefault<DefaultHasher>>::default();
+    let (mut read, mut printed, mut lines) = (0, 0, 0);
+    for sql in script.split_inclusive(";\n").cycle() {
+        for dialect in DIALECTS {
+            read += sql.len();
+            for statement in Parser::parse_sql(dialect, sql).unwrap_or_default() {
+                let _ = visit_relations(&statement, |table| {
+                    tables.insert(table.to_string());
+                    ControlFlow::<()>::Continue(())
+                });
+                let mut shape = statement.clone();
+                let _ = visit_expressions_mut(&mut shape, hide_literal);
+                *shapes.entry(shape).or_default() += 1;
+                printed += statement.to_string().len();
+                lines += statement.span().end.line;
+            }
+        }
         if read > scale * STEP {
             break;
         }
     }
-    println!("{read} bytes became {}", minifier.printed);
+    let dumped: usize = shapes.keys().map(|it| format!("{it:?}").len()).sum();
+    println!("{} tables, {printed} and {dumped} bytes, {lines} lines", tables.len());
     Ok(())
 }
