@@ -22,7 +22,8 @@ fn main() {
         .define("NDEBUG", None)
         .warnings_into_errors(env::var_os("REHEAT_BRIDGE_WERROR").is_some())
         .files(
-            ["actions", "hot", "passes", "queries", "splitter"].map(|name| format!("bridge/{name}.cpp")),
+            ["actions", "hot", "passes", "queries", "splitter"]
+                .map(|name| format!("bridge/{name}.cpp")),
         )
         .compile("bridge");
 }

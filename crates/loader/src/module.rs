@@ -143,9 +143,21 @@ impl Loader<'_> {
         let aligns = self.options.hot_code.aligns;
         for (option, value, is_wanted) in [
             ("enable-ext-tsp-block-placement", "true", host.ext_tsp),
-            ("use-iterative-bfi-inference", "true", host.iterative_frequencies),
-            ("inline-enable-cost-benefit-analysis", "true", host.inlines_by_benefit),
-            ("x86-experimental-pref-innermost-loop-alignment", "6", aligns),
+            (
+                "use-iterative-bfi-inference",
+                "true",
+                host.iterative_frequencies,
+            ),
+            (
+                "inline-enable-cost-benefit-analysis",
+                "true",
+                host.inlines_by_benefit,
+            ),
+            (
+                "x86-experimental-pref-innermost-loop-alignment",
+                "6",
+                aligns,
+            ),
         ] {
             if is_wanted {
                 self.compiler.suggest_option(option, value);

@@ -48,8 +48,8 @@ struct Shortcut : llvm::IRBuilder<> {
       CreateAlignedStore(Word, at(0, Offset), llvm::Align(1));
   }
 
-  // Compares the first and the last word. Like the C libraries, gives the difference of the first
-  // two bytes that differ, though only its sign is promised.
+  // Compares the first and the last word. As C libraries mostly do, gives the difference of the
+  // first two bytes that differ, though only its sign is promised.
   void compare(unsigned Bytes, bool NeedsOrder) {
     Value *First[2], *Last[2], *Byte[2];
     for (unsigned Side : {0, 1}) {

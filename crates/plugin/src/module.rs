@@ -2,9 +2,9 @@
 
 use std::fmt::Display;
 
-use reheat_loader::compiler::{Mark, 
+use reheat_loader::compiler::{
     Addressing, Body, Call, CallId, Callee, Compiler, Cost, Detail, Frame, FrameId, Function,
-    FunctionId, Instruction, Operation, Position, Remark, SubprogramId, ValueProfile,
+    FunctionId, Instruction, Mark, Operation, Position, Remark, SubprogramId, ValueProfile,
 };
 use reheat_profile::{Cutoff, Location, Summary};
 

@@ -25,7 +25,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 pub use cache::{Key, cpu_seconds_to_make};
 pub use clang::Sources;
-pub use programs::{ALL, LEVELDB, LOGS, LUA, LUAU, SQLPARSER, SQLITE, SYN, ZSTD};
+pub use programs::{ALL, LEVELDB, LOGS, LUA, LUAU, SQLITE, SQLPARSER, SYN, ZSTD};
 
 use package::Package;
 

@@ -3,7 +3,9 @@
 use crate::{Input, Language, Package, Program, Recipe, clang};
 
 /// Every program. Defaults are tuned on the first five, and the other three only judge them.
-pub static ALL: [&Program; 8] = [&LUA, &SQLITE, &ZSTD, &LEVELDB, &SYN, &LUAU, &LOGS, &SQLPARSER];
+pub static ALL: [&Program; 8] = [
+    &LUA, &SQLITE, &ZSTD, &LEVELDB, &SYN, &LUAU, &LOGS, &SQLPARSER,
+];
 
 const fn package(name: &'static str, version: &'static str) -> Package {
     Package { name, version }
@@ -64,7 +66,11 @@ pub static ZSTD: Program = Program {
     recipe: Recipe::Clang(clang::Recipe {
         language: Language::C,
         package: package("zstd-sys", "2.2.1"),
-        sources: &["zstd/lib/common", "zstd/lib/compress", "zstd/lib/decompress"],
+        sources: &[
+            "zstd/lib/common",
+            "zstd/lib/compress",
+            "zstd/lib/decompress",
+        ],
         unwanted: &[],
         includes: &["zstd/lib"],
         flags: &["-DZSTD_DISABLE_ASM"],

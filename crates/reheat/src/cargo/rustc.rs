@@ -173,7 +173,11 @@ impl Arguments {
     }
 
     fn has_default_linker(&self) -> bool {
-        let chooses = |arg: &String| ["linker", "fuse-ld", "--target"].iter().any(|it| arg.contains(it));
+        let chooses = |arg: &String| {
+            ["linker", "fuse-ld", "--target"]
+                .iter()
+                .any(|it| arg.contains(it))
+        };
         !self.0.iter().any(chooses)
     }
 

@@ -1,11 +1,13 @@
 //! The plugin inside real compilers. Whatever is compiled is also run.
 
 mod flags;
+mod hot_code;
 mod loading;
 mod lto;
 mod robustness;
 mod rustc;
 mod splitting;
+mod stale;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -184,3 +184,18 @@ fn tests_and_examples_are_workloads() {
     }
     home.fail("cargo reheat record --bins --examples", "several programs");
 }
+
+#[test]
+fn a_profile_from_a_running_program_with_legacy_names_is_applied() {
+    let home = workspace("[profile.release]\ndebug = 'limited'\n");
+    home.succeed("cargo build --release");
+    home.succeed(
+        "target/release/app 4000000000 > printed &
+         reheat record --overhead 30 --pid $! --duration 0.5; status=$?; kill $!; exit $status",
+    );
+    home.succeed("reheat generate --binary target/release/app --perfdata perf.data -o live.prof");
+    let text = home.succeed("reheat merge --text live.prof -o -").stdout;
+    assert!(text.contains("_ZN6engine5churn"), "{text}");
+    let built = home.succeed("cargo reheat build --profile-file live.prof");
+    assert!(built.applied() > 90.0, "{}", built.stderr);
+}

@@ -47,7 +47,7 @@ fn leak_sanitizer_works() {
         "clang-22 -fsanitize=leak",
         "clang-22 -fsanitize=address",
         "gcc -fsanitize=address",
-        "gcc -fsanitize=leak -static-liblsan",
+        "gcc -fsanitize=address -static-libasan",
     ] {
         let script = format!("{compiler} -O2 -s \"$0\"");
         output(scene.command("sh").args(["-c", &script, &source])).unwrap();

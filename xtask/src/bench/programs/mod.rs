@@ -155,7 +155,14 @@ fn text_ratio(outcomes: &[Outcome], row: usize) -> f64 {
 }
 
 fn program_table(outcomes: &[Outcome]) -> Table {
-    let mut table = Table::new([outcomes[0].program, "median", "time [95%]", "text", "ratio", "build"]);
+    let mut table = Table::new([
+        outcomes[0].program,
+        "median",
+        "time [95%]",
+        "text",
+        "ratio",
+        "build",
+    ]);
     for (row, outcome) in outcomes.iter().enumerate() {
         table.row([
             outcome.row.to_owned(),
