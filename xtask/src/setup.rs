@@ -45,6 +45,9 @@ pub const TEST_TOOLS: &[Package] = &[
     package("ninja-build", "command -v ninja"),
 ];
 
+/// What counts blocks exactly, for the recorder's benchmark.
+pub const VALGRIND: &[Package] = &[package("valgrind", "command -v valgrind")];
+
 /// Installs those of `packages` that are missing on Debian, and names them elsewhere.
 pub fn install<'a>(packages: impl IntoIterator<Item = &'a Package>) -> Result<()> {
     let is_missing = |package: &&Package| {

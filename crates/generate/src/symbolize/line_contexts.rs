@@ -40,6 +40,9 @@ pub fn expand(table: &LineTable, stacks: ByStack, options: &Contexts) -> ByConte
         };
         for run in counts.runs {
             let mut sites = table.sites(run.from..Address(run.to.0 + 1)).peekable();
+            if sites.peek().is_none() {
+                by_node.entry(None).or_default().runs.push(run);
+            }
             while let Some(first) = sites.next() {
                 let same_call = |next: &Site| {
                     next.part == first.part

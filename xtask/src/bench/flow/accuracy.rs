@@ -12,36 +12,33 @@ use anyhow::{Result, ensure};
 use regex::Regex;
 use reheat_corpus::{Program, Workload, output};
 
-use crate::compare::loader::modules::KINDS;
+use crate::bench::programs::row::Row;
+use crate::compare::loader::modules::{KINDS, builder};
 use crate::table::Table;
 use crate::tools;
 
 /// The first two give the same weights as LLVM's.
 const METHODS: [&str; 3] = ["propagate", "min-cost-flow", "estimate"];
-const PROFILES: [(&str, &str); 2] = [
-    ("lines", "lines, propagation"),
-    ("probes", "probes, contexts"),
-];
+/// The build that is recorded, and the policy that gives it.
+const BUILDS: [(&str, &str); 2] = [("blocks kept", "tuned"), ("ordinary", "llvm")];
 const SCALE: u32 = 20;
 
 pub fn table(programs: &[&Program]) -> Result<Table> {
     let reheat = tools::reheat()?;
-    let header = ["program", "profile"].into_iter().chain(METHODS);
+    let header = ["program", "recorded build"].into_iter().chain(METHODS);
     let mut table = Table::new(header.chain(["estimate / LLVM's better"]));
     for program in programs {
-        for (name, kind) in PROFILES {
-            let kind = KINDS
-                .iter()
-                .find(|it| it.name == kind)
-                .expect("a known kind");
-            let (profile, modules) = (kind.profile(&reheat, program)?, kind.modules(program)?);
+        let modules = KINDS[0].modules(program)?;
+        for (name, policy) in BUILDS {
+            let row = Row::from_text(&format!("row --train-flags='--policy {policy}'"))?;
+            let profile = builder(&reheat, program).profile(&row)?;
             let scratch = tempfile::tempdir()?;
             let tool = |program: &str| {
                 let mut command = Command::new(program);
                 command.current_dir(&scratch);
                 command
             };
-            output(tool("llvm-link-22").args(modules).args(["-o", "whole.bc"]))?;
+            output(tool("llvm-link-22").args(&modules).args(["-o", "whole.bc"]))?;
             let mut annotated = Vec::new();
             for method in METHODS {
                 let mut apply = Command::new(&reheat);

@@ -12,7 +12,7 @@ use reheat_corpus::{Language, Program, output};
 use serde::Deserialize;
 use tempfile::TempDir;
 
-use crate::tools;
+use crate::{setup, tools};
 
 /// What `reheat record` costs, and how right its counts are
 #[derive(clap::Args)]
@@ -53,6 +53,9 @@ enum Part {
 pub fn run(args: Args) -> Result<ExitCode> {
     if args.serve {
         return server::serve().map(|()| ExitCode::SUCCESS);
+    }
+    if args.parts.contains(&Part::Accuracy) {
+        setup::install(setup::VALGRIND)?;
     }
     let programs = args.programs.iter().map(|name| Program::named(name));
     let programs = programs.collect::<Result<Vec<_>>>()?;

@@ -13,8 +13,11 @@ use super::verdict::{self, Verdict};
 
 const SCALE: u32 = 10;
 
-const PRE_INLINED_LINES: &str = "by under 0.1%: llvm-profgen loses counts of recursive calls, and \
-    gives a function without code of its own the size of an unrelated one";
+const TAIL_CALLS: &str = "only in the frames that are inferred for tail calls";
+const COLD_ORDER: &str = "by under 0.1%: the pre-inliners take functions that no warm call orders \
+    in different turns, and llvm-profgen loses counts of recursive calls";
+const SIZES: &str = "llvm-profgen gives a function without code of its own the size of an \
+    unrelated one; without sizes they differ by under 0.1%";
 
 /// A kind of profile, whether it needs stacks, and its flags.
 type Mode = (&'static str, bool, &'static [&'static str]);
@@ -82,10 +85,13 @@ fn compare_one(
     stem: &Path,
 ) -> Result<Verdict> {
     let executable = inputs::build(program, build)?;
-    let recorded = inputs::record(reheat, program, &executable, SCALE, stacks)?;
+    // Rust's contexts are so deep that a longer run would take gigabytes to spell out.
+    let is_deep = stacks && program.language() == Language::Rust;
+    let scale = if is_deep { 1 } else { SCALE };
+    let recorded = inputs::record(reheat, program, &executable, scale, stacks)?;
     let mut input = ("--perfdata", recorded.data);
     let mut script = recorded.script;
-    if stacks && program.language() == Language::Rust {
+    if is_deep {
         let shortened = stem.with_extension("perf");
         std::fs::write(
             &shortened,
@@ -133,20 +139,29 @@ fn compare_one(
     else {
         return Ok(verdict);
     };
+    // A cause is shown by switching it off in both tools.
+    let without = |cause: &str| -> Result<[verdict::Outcome; 2]> {
+        let flags = [flags, &[cause]].concat();
+        Ok([
+            run(generate(reheat), input, &flags, "reheat-without")?,
+            run(Command::new(PROFGEN), script, &flags, "llvm-without")?,
+        ])
+    };
     if ours.flavour().probes {
-        let flags = [flags, &["--infer-missing-frames=0"]].concat();
-        let theirs = run(Command::new(PROFGEN), script, &flags, "llvm-as-seen")?;
-        let as_seen = verdict::judge(
-            &run(generate(reheat), input, &flags, "reheat-as-seen")?,
-            &theirs,
-        )?;
-        if !matches!(as_seen, Verdict::Different(_)) {
-            return Ok(Verdict::Explained(
-                "only in the frames that are inferred for tail calls",
-            ));
+        let [ours, theirs] = without("--infer-missing-frames=0")?;
+        if !matches!(verdict::judge(&ours, &theirs)?, Verdict::Different(_)) {
+            return Ok(Verdict::Explained(TAIL_CALLS));
         }
-    } else if ours.flavour().pre_inlined && nearly_equal(&ours, &theirs) {
-        return Ok(Verdict::Explained(PRE_INLINED_LINES));
+    }
+    if ours.flavour().pre_inlined {
+        if nearly_equal(&ours, &theirs) {
+            return Ok(Verdict::Explained(COLD_ORDER));
+        }
+        if let [Ok(ours), Ok(theirs)] = without("--use-context-cost-for-preinliner=0")?
+            && nearly_equal(&Profile::read(&ours)?, &Profile::read(&theirs)?)
+        {
+            return Ok(Verdict::Explained(SIZES));
+        }
     }
     Ok(verdict)
 }

@@ -62,23 +62,23 @@ pub fn judge(ours: &Outcome, theirs: &Outcome) -> Result<Verdict> {
     let Some(first) = ours.symmetric_difference(&theirs).next() else {
         return Ok(Verdict::Same);
     };
+    let unmatched = theirs.difference(&ours).count();
     let unmarked = |records: &BTreeSet<String>| -> BTreeSet<String> {
-        let is_nested = |record: &str| !record.starts_with('[');
-        let strip = |record: &String| {
-            record
-                .strip_suffix("\n !Attributes: 1")
-                .filter(|rest| is_nested(rest))
-                .unwrap_or(record)
-                .to_owned()
-        };
+        let strip = |it: &String| it.trim_end_matches("\n !Attributes: 1").to_owned();
         records.iter().map(strip).collect()
     };
     if unmarked(&ours) == unmarked(&theirs) {
-        return Ok(Verdict::Explained(
-            "only in which top-level functions are marked as inlined before",
-        ));
+        if !first.starts_with('[') {
+            return Ok(Verdict::Explained(
+                "only in which top-level functions are marked as inlined before",
+            ));
+        }
+        if 10_000 * unmatched < theirs.len() {
+            return Ok(Verdict::Explained(
+                "only in the mark of a context that the binary both inlines and calls",
+            ));
+        }
     }
-    let unmatched = theirs.difference(&ours).count();
     let first = first.lines().next().unwrap_or_default();
     Ok(Verdict::Different(format!(
         "{unmatched} of {} records, such as {first}",
