@@ -64,13 +64,16 @@ pub fn judge(ours: &Outcome, theirs: &Outcome) -> Result<Verdict> {
     };
     let unmatched = theirs.difference(&ours).count();
     let unmarked = |records: &BTreeSet<String>| -> BTreeSet<String> {
-        let strip = |it: &String| it.trim_end_matches("\n !Attributes: 1").to_owned();
+        let strip = |record: &String| {
+            let lines = record.lines().filter(|it| it.trim() != "!Attributes: 1");
+            lines.collect::<Vec<_>>().join("\n")
+        };
         records.iter().map(strip).collect()
     };
     if unmarked(&ours) == unmarked(&theirs) {
         if !first.starts_with('[') {
             return Ok(Verdict::Explained(
-                "only in which top-level functions are marked as inlined before",
+                "only in which functions are marked as inlined before",
             ));
         }
         if 10_000 * unmatched < theirs.len() {
