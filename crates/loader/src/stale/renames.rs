@@ -11,7 +11,7 @@ use reheat_profile::{Location, Name, Profile};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::align::align;
-use super::rust_name::RustName;
+use super::rust_name::{RustName, has_new_hashes};
 use super::shape::{Callee, Shapes, Site};
 
 /// With more candidates than this, a name or a callee singles out nobody.
@@ -97,28 +97,18 @@ impl<'a> Renames<'a> {
                 },
             );
         }
-        // A change of hashes takes all of a crate's functions at once.
         let defined = code.iter().filter(|(_, shape)| shape.is_defined());
-        let (mut new_in_rust, mut known) = (false, false);
-        for (name, _) in defined {
-            match unpaired.get(&name) {
-                Some(new) => new_in_rust |= new.rust.is_some(),
-                None => {
-                    known |= profile
-                        .names()
-                        .text(name)
-                        .and_then(RustName::parse)
-                        .is_some()
-                }
-            }
-        }
+        let symbols = defined.filter_map(|(name, _)| {
+            Some((profile.names().text(name)?, unpaired.contains_key(&name)))
+        });
+        let is_incomplete = has_new_hashes(symbols);
         Self {
             code,
             sampled,
             unpaired,
             pairs,
             new_names: FxHashMap::default(),
-            is_incomplete: new_in_rust && !known,
+            is_incomplete,
         }
     }
 

@@ -10,6 +10,8 @@
 //! | `<&T as fmt::Debug>::fmt`                       | `<&u8 as fmt::Debug>::fmt`           |
 //! | `iter::Iterator::fold::{{closure}}`             | `<Chars as iter::Iterator>::fold::<..>::{closure#0}` |
 
+use rustc_hash::FxHashMap;
+
 #[derive(Debug)]
 pub(super) struct RustName {
     /// The same in both schemes and for all instances: the trait, or else the type or module, and
@@ -25,13 +27,10 @@ pub(super) struct RustName {
 
 impl RustName {
     pub(super) fn parse(symbol: &str) -> Option<Self> {
-        let is_v0 = symbol.starts_with("_R");
-        // A C++ name can pass for a legacy one, except for the hash.
-        let stem = symbol.strip_suffix('E').unwrap_or(symbol);
-        let hash = stem.get(stem.len().saturating_sub("17h0123456789abcdef".len())..);
-        if !is_v0 && !hash.is_some_and(|hash| hash.starts_with("17h")) {
+        if !is_rust(symbol) {
             return None;
         }
+        let is_v0 = symbol.starts_with("_R");
         let text = format!("{:#}", rustc_demangle::try_demangle(symbol).ok()?);
         let (family, subject) = family_and_subject(&text);
         Some(Self {
@@ -50,6 +49,38 @@ impl RustName {
         let subjects = self.subject.as_ref().zip(other.subject.as_ref());
         self.family == other.family && subjects.is_none_or(|(a, b)| a == b)
     }
+}
+
+/// A C++ name can pass for a legacy one, except for the hash.
+fn is_rust(symbol: &str) -> bool {
+    let stem = symbol.strip_suffix('E').unwrap_or(symbol);
+    let hash = stem.get(stem.len().saturating_sub("17h0123456789abcdef".len())..);
+    symbol.starts_with("_R") || hash.is_some_and(|hash| hash.starts_with("17h"))
+}
+
+/// Whether the crate of a module seems to have another hash than in the profile. `symbols` are the
+/// module's functions, each with whether the profile lacks it.
+///
+/// A new hash takes all of a crate's functions at once, but not the copies of other crates' inline
+/// functions among them.
+pub(super) fn has_new_hashes<'a>(symbols: impl Iterator<Item = (&'a str, bool)>) -> bool {
+    let mut functions = 0;
+    // How often each hash occurs, and whether only in new names. The empty one is in every name.
+    let mut hashes = FxHashMap::<&str, (usize, bool)>::default();
+    for (symbol, is_new) in symbols.filter(|(symbol, _)| is_rust(symbol)) {
+        functions += 1;
+        let tails = symbol
+            .split("Cs")
+            .skip(1)
+            .filter(|_| symbol.starts_with("_R"));
+        let crates = tails.filter_map(|tail| Some(tail.split_once('_')?.0));
+        for hash in crates.chain([""]) {
+            let (count, is_always_new) = hashes.entry(hash).or_insert((0, true));
+            *count += 1;
+            *is_always_new &= is_new;
+        }
+    }
+    (hashes.values()).any(|&(count, is_always_new)| is_always_new && 2 * count >= functions)
 }
 
 /// Drops crate hashes (`Cs…_`), and back references (`B…_`), which count the bytes of the hashes.

@@ -159,6 +159,16 @@ fn generic_instances_stay_apart_across_hashes_and_schemes() {
 }
 
 #[test]
+fn new_hashes_are_noticed_beside_a_function_that_kept_its_name() {
+    let inline = "_RNvNtCsgEmfK2I1SDS_4core3mem4swap";
+    let [go, stop] = ["2go", "4stop"].map(|name| format!("_RNvCs4Q2Qx8jI5j6_1a{name}"));
+    let module = format!("{inline} 1\n{go} 1\n{stop} 1");
+    let profile = |name: &str| format!("{name}:9:1\n 1: 9\n");
+    assert!(compare(&profile(inline), &module).0.suspects_renames());
+    assert!(!compare(&profile(&go), &module).0.suspects_renames());
+}
+
+#[test]
 fn an_instance_never_takes_the_profile_of_another() {
     let profile = |name: &str| format!("{name}:9:1\n 1: 9\n");
     assert!(renames(&profile(GET_U8[1]), &format!("{} 1", GET_U16[2])).is_empty());
