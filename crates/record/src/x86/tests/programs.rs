@@ -54,11 +54,12 @@ fn single_step(subject: &Subject, count: u64) -> Vec<Branch> {
 }
 
 /// Checks bursts all over a program, from its very first instruction, until it has seen enough.
-fn check(mut command: Command, instructions: u64) {
+fn check(command: Command, instructions: u64) {
     let scale = std::env::var("REHEAT_TEST_SCALE").map_or(1, |scale| scale.parse().unwrap());
     let mut checked = 0;
     while checked < instructions * scale {
-        let subject = Subject::start(&mut command);
+        // A command that was started once would ask to be traced twice.
+        let subject = Subject::start(Command::new(command.get_program()).args(command.get_args()));
         let (mut code, mut burst) = (Code::default(), Burst::default());
         loop {
             let mut ours: Registers = subject.registers();
