@@ -52,6 +52,9 @@ pub struct Tree {
     pub probes: Vec<RawProbe>,
 }
 
+/// A profile cannot name a later probe.
+const LAST_INDEX: u32 = 0xffff;
+
 type Input<'a> = EndianSlice<'a, LittleEndian>;
 
 /// Calls `read` until `bytes` are used up.
@@ -116,7 +119,9 @@ impl Decoder {
         while let Some((parent, children)) = self.open.pop() {
             if children > 0 {
                 self.open.push((parent, children - 1));
-                let site = input.read_uleb128_u32()?;
+                // Zero stands for a call that has lost its probe.
+                let site = Some(input.read_uleb128_u32()?).filter(|&it| it <= LAST_INDEX);
+                let site = site.unwrap_or(0);
                 self.read_node(input, Some((parent, site)))?;
             }
         }
@@ -146,7 +151,7 @@ impl Decoder {
             } else {
                 0
             };
-            if flags & SENTINEL == 0 {
+            if flags & SENTINEL == 0 && index <= LAST_INDEX {
                 let is_call = flags & TYPE != 0;
                 has_blocks |= !is_call;
                 self.tree.probes.push(RawProbe {
@@ -164,5 +169,23 @@ impl Decoder {
             has_blocks,
         });
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_probe_that_no_profile_can_name_is_left_out() {
+        let probe = |index: &[u8]| [index, &[ADDRESS_IS_RELATIVE, 1]].concat();
+        let (last, beyond) = (probe(&[0xff, 0xff, 3]), probe(&[0x80, 0x80, 4]));
+        let bytes = [&[7; 8][..], &[2, 0], &last, &beyond].concat();
+        let mut indices = Vec::new();
+        let outcome = read_trees(&bytes, |tree| {
+            indices.extend(tree.probes.iter().map(|probe| probe.index));
+        });
+        assert!(outcome.is_ok());
+        assert_eq!(indices, [LAST_INDEX]);
     }
 }

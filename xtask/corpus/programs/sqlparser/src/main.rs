@@ -50,6 +50,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
     }
     let dumped: usize = shapes.keys().map(|it| format!("{it:?}").len()).sum();
-    println!("{} tables, {printed} and {dumped} bytes, {lines} lines", tables.len());
+    println!(
+        "{} tables, {printed} and {dumped} bytes, {lines} lines",
+        tables.len()
+    );
     Ok(())
 }
