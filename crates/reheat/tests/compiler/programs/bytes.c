@@ -55,7 +55,8 @@ int main(void) {
     wrong += !moves_rightly(page, 0, last, size, 0) + !moves_rightly(page, last, 0, size, 0);
     for (int shift = 0; shift <= size; shift++)
       wrong += !moves_rightly(page, shift, 0, size, 1) + !moves_rightly(page, 0, shift, size, 1);
-    wrong += !compares_rightly(page, page + last, size) + !compares_rightly(page + last, page, size);
+    wrong += !compares_rightly(page, page + last, size);
+    wrong += !compares_rightly(page + last, page, size);
   }
   printf("%d wrong\n", wrong);
 }
