@@ -48,7 +48,7 @@ NOINLINE unsigned step(unsigned x, int rare) {
 int main(int argc, char **argv) {
   char mode = argc > 1 ? argv[1][0] : 0;
   if (mode == 'f' && fork() != 0) return wait(NULL) < 0;
-  for (unsigned i = 0; i < 1000000; i++) {
+  for (unsigned i = 0; i < 4000000; i++) {
     sink = step(i, mode == 'r');
     if (i % 64 == 0) {
       int numbers[] = {sink & 7, 3, 1, 2};
