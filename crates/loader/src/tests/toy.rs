@@ -26,7 +26,6 @@ pub struct ToyFunction {
     pub cost: i32,
     /// Whether an indirect call may be promoted to it.
     pub is_foreign: bool,
-    pub is_small: bool,
     pub entry_count: Option<u64>,
     pub imports: Vec<u64>,
     pub blocks: Vec<ToyBlock>,
@@ -342,9 +341,7 @@ impl Compiler for Toy {
     }
 
     fn mark(&mut self, function: FunctionId, mark: Mark) {
-        let function = &mut self.functions[function.index()];
-        function.facts.wants_profile |= mark == Mark::WantsProfile;
-        function.is_small |= mark == Mark::Small;
+        self.functions[function.index()].facts.wants_profile |= mark == Mark::WantsProfile;
     }
 
     fn set_summary(&mut self, summary: &Summary, _: bool) {
